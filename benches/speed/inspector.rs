@@ -18,11 +18,14 @@ fn time_keys(terminal: &mut Terminal, what: &str, keys: &str, rounds: usize) {
 
 pub fn large_folder() {
     let folder = generate::folder(Format::Native, 100_000);
+    // This fills the page cache.
+    std::process::Command::new(crate::BINARY).args(["list", "traces"]).current_dir(&folder).output().unwrap();
     let mut terminal = Terminal::open(&folder, "traces --cohort baseline");
     let [first, usable] = ["Cases", "agent "].map(|words| terminal.wait_for(words));
     let (started, mut meanwhile) = (terminal.since, Vec::new());
     while !terminal.shows("watching") {
         meanwhile.push(terminal.press('j'));
+        std::thread::sleep(Duration::from_millis(100));
     }
     println!(
         "first frame {first:.0} ms, first run on screen {usable:.0} ms, all loaded {} ms; slowest of {} keys meanwhile {:.0} ms",

@@ -42,9 +42,9 @@ pub struct Args {
     /// Repeats the shuffles
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// The folder to keep its traces under, apart from the suite's [default: .tracejar/audit]
-    #[arg(short, long, value_name = "DIR")]
-    output: Option<PathBuf>,
+    /// The trace folder, which is apart from the suite's [default: .tracejar/audit]
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
@@ -75,7 +75,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         "Auditing {count} cases with --seed {seed}: {screening} trials, then about {each} for each suspect, and at most {budget} in all"
     ));
     let stamp = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), std::process::id());
-    let folder = args.output.as_deref().unwrap_or(Path::new(".tracejar/audit")).join(stamp);
+    let folder = args.dir.as_deref().unwrap_or(Path::new(".tracejar/audit")).join(stamp);
     let (progress, stage) = (Progress::new(screening.min(budget)), RefCell::new(String::new()));
     let audit = audit::audit(&runner, &folder, seed, budget, &|_, purpose| {
         progress.step_within(purpose, stage.replace(purpose.to_owned()) != purpose, each, budget);

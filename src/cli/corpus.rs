@@ -52,7 +52,10 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Redact and add HAR files, and vcrpy and Ruby VCR cassettes
+    #[command(after_help = "Examples:
+  tracejar corpus import session.har cassettes/*.yaml")]
     Import {
+        /// The recordings to add
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         /// A host whose exchanges are stored as they are, without redaction
@@ -60,6 +63,8 @@ enum Action {
         verbatim: Vec<String>,
     },
     /// Say what was redacted, and exit 1 if anything still looks secret
+    #[command(after_help = "Examples:
+  tracejar corpus check --corpus corpus")]
     Check,
 }
 

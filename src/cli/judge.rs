@@ -28,7 +28,7 @@ pub struct Args {
     /// A criterion for every run, beside those of its suite case
     #[arg(long, value_name = "TEXT")]
     criterion: Vec<String>,
-    /// Only these cases
+    /// Only these cases; * stands for any characters
     #[arg(long, value_name = "ID")]
     case: Vec<String>,
     /// An OpenAI-compatible or Anthropic endpoint, in place of the suite's judge
@@ -94,7 +94,11 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (catalog, problems) = evidence::load_cohort(&plan)?;
     let runs: Vec<_> = catalog
         .runs()
-        .filter(|run| (args.case.is_empty() || args.case.contains(&run.case)) && !criteria(run).is_empty())
+        .filter(|run| {
+            (args.case.is_empty()
+                || args.case.iter().any(|pattern| crate::trace::text::fits(pattern, &run.case)))
+                && !criteria(run).is_empty()
+        })
         .collect();
     ensure!(!runs.is_empty(), NoEvidence("no run has criteria to be judged by".to_owned()));
 

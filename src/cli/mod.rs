@@ -4,12 +4,14 @@ mod audit;
 mod bundle;
 mod cohort;
 mod corpus;
+mod demo;
 mod evidence;
 mod exit;
 mod gate;
 mod inspect;
 mod judge;
 mod list;
+mod manual;
 mod output;
 mod progress;
 mod proxy;
@@ -34,6 +36,7 @@ use reporting::{Format, Reporting};
 #[derive(Parser)]
 #[command(name = "tracejar", version, args_conflicts_with_subcommands = true, max_term_width = 100)]
 #[command(after_help = "Examples:
+  tracejar demo                 look round the built-in samples
   tracejar traces/              open the first failing case
   tracejar results.json         open another tool's result file
   tracejar --baseline old/ --candidate new/
@@ -62,6 +65,9 @@ enum Command {
     Corpus(corpus::Args),
     Learn(corpus::LearnArgs),
     Replay(proxy::ReplayArgs),
+    Demo(demo::Args),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
 }
 
 pub fn main() -> ExitCode {
@@ -81,6 +87,9 @@ pub fn main() -> ExitCode {
         Some(Command::Corpus(args)) => (corpus::run(args), args.json),
         Some(Command::Learn(args)) => (corpus::learn(args), args.json),
         Some(Command::Replay(args)) => (proxy::replay(args), false),
+        Some(Command::Demo(args)) => (demo::run(args), false),
+        Some(Command::Completions(args)) => (manual::completions(args), false),
+        Some(Command::Man(_)) => (manual::man(), false),
     };
     ExitCode::from(result.unwrap_or_else(|error| exit::report(&error, wants_json)).code())
 }

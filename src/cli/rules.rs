@@ -16,7 +16,7 @@ pub struct Evidence {
     /// Trace files or folders, or - for standard input [default: the suite's, or else traces]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// A trace folder, as a PATH is
+    /// The trace folder; the same as a PATH
     #[arg(long, value_name = "DIR")]
     pub dir: Option<PathBuf>,
     /// The suite file, whose checks are applied to the traces
@@ -36,10 +36,10 @@ pub struct Evidence {
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Comparison")]
 pub struct Sides {
-    /// The cohort to compare against: a label, a folder or a file
+    /// The cohort to compare against: its name, a folder or a file
     #[arg(long, value_name = "NAME|PATH")]
     pub baseline: Option<String>,
-    /// The cohort under test: a label, a folder or a file
+    /// The cohort under test: its name, a folder or a file
     #[arg(long, value_name = "NAME|PATH")]
     pub candidate: Option<String>,
     /// Numbers that block when they worsen, such as duration,tokenUsage,cost
@@ -65,7 +65,7 @@ pub struct Limits {
     /// Tools that no run may call
     #[arg(long, value_name = "TOOLS", value_delimiter = ',', value_parser = values::name)]
     forbid_tool: Vec<String>,
-    /// Verdicts that every run must hold, passed
+    /// Verdicts, by name, that every run must hold and pass
     #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = values::name)]
     require_observation: Vec<String>,
     /// Do not exit 3 for a suite case that has no run

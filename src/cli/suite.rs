@@ -28,14 +28,25 @@ pub struct Args {
 enum Action {
     Init(suite_init::Args),
     /// Check the suite file, and that its trace folder exists
+    #[command(after_help = "Examples:
+  tracejar suite validate --config evals/suite.yaml")]
     Validate(Look),
     /// List the cases
+    #[command(after_help = "Examples:
+  tracejar suite list --markdown")]
     List(Look),
     /// Check each case against its stored traces
+    #[command(after_help = "Examples:
+  tracejar suite run --cohort pr
+  tracejar suite run logs/ --config suite.yaml --format junit")]
     Run(Run),
     /// Print a result that `suite run` stored
+    #[command(after_help = "Examples:
+  tracejar suite report --markdown")]
     Report(Stored),
     /// Print the suite file's JSON Schema, for editors
+    #[command(after_help = "Examples:
+  tracejar suite schema > suite.schema.json")]
     Schema,
 }
 

@@ -15,6 +15,9 @@ use crate::trace::{Status, units};
 
 /// Draft a suite file from the traces that are there. It overwrites nothing
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tracejar suite init
+  tracejar suite init logs/ --config tracejar.suite.yaml --dry-run")]
 pub struct Args {
     /// The trace folder [default: traces]
     #[arg(value_name = "PATH")]

@@ -39,7 +39,24 @@ impl Conversation {
         Some((&open.run, open.steps.get(index)?))
     }
 
+    /// On threads of its own, since rayon's may all be busy loading.
     pub fn matching(&self, pattern: &Regex) -> Vec<usize> {
+        const STEPS_A_THREAD: usize = 4096;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let share = self.count().div_ceil(cores).max(STEPS_A_THREAD);
+        std::thread::scope(|scope| {
+            let search =
+                |from| scope.spawn(move || self.matching_within(&pattern.clone(), from..from + share));
+            let others: Vec<_> = (share..self.count()).step_by(share).map(search).collect();
+            let first = self.matching_within(pattern, 0..share);
+            first
+                .into_iter()
+                .chain(others.into_iter().flat_map(|thread| thread.join().unwrap_or_default()))
+                .collect()
+        })
+    }
+
+    fn matching_within(&self, pattern: &Regex, steps: std::ops::Range<usize>) -> Vec<usize> {
         let holds = |(run, step): (&Run, &Step)| {
             let named = match &run.events[step.event].body {
                 Body::Message(_) | Body::Log(_) => false,
@@ -58,7 +75,7 @@ impl Conversation {
                     .any(|words| pattern.is_match(words))
                 || step.payloads(run).into_iter().any(|(_, json)| in_payload(json))
         };
-        (0..self.count()).filter(|index| self.step(*index).is_some_and(holds)).collect()
+        steps.filter(|index| self.step(*index).is_some_and(holds)).collect()
     }
 }
 

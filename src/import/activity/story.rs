@@ -1,143 +1,16 @@
-//! One conversation out of a tree of timed spans. Each model call repeats the history, parents repeat their
-//! children, and two libraries may record one call: all that is said once here.
+//! Tells each message, call and result once, however often the spans repeat it.
 
 use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
-use serde_json::Value;
 
-use super::messages;
+use super::{Activity, Kind};
+use crate::import::messages;
 use crate::trace::difference::{fingerprint, hash};
-use crate::trace::{Body, Event, Failure, Json, Message, Role, Run, Span, ToolCall, ToolResult, Usage, time};
+use crate::trace::{Body, Event, Json, Message, Role, Run, Span, ToolCall, ToolResult};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Kind {
-    Model,
-    Tool,
-    /// An agent, a chain, a retrieval: worth a line when there is no conversation to show.
-    Step,
-    /// HTTP, queues and the like.
-    #[default]
-    Noise,
-}
-
-#[derive(Default)]
-pub struct Activity {
-    pub id: String,
-    pub parent: Option<String>,
-    pub kind: Kind,
-    /// A tool's name, or else the span's.
-    pub name: String,
-    pub call_id: Option<String>,
-    pub start: Option<Timestamp>,
-    pub end: Option<Timestamp>,
-    pub instructions: Value,
-    pub input: Value,
-    pub output: Value,
-    pub usage: Option<Usage>,
-    pub error: Option<String>,
-}
-
-impl Activity {
-    fn duration_ms(&self) -> Option<f64> {
-        time::millis_between(self.start, self.end)
-    }
-
-    fn has_content(&self) -> bool {
-        !self.input.is_null() || !self.output.is_null()
-    }
-
-    fn as_span(&self, kind: &str) -> Event {
-        let (name, error, duration_ms) = (self.name.clone(), self.error.clone(), self.duration_ms());
-        let span = Span {
-            id: self.id.clone(),
-            kind: kind.to_owned(),
-            name,
-            error,
-            duration_ms,
-            data: Json::default(),
-        };
-        Event { at: self.start, ..Body::Span(Box::new(span)).into() }
-    }
-}
-
-/// Adds the conversation and its usage. Gives how the run ended, and how long it took.
-pub fn narrate(run: &mut Run, mut all: Vec<Activity>) -> (Option<Failure>, Option<f64>) {
-    all.sort_by_key(|one| (one.start, std::cmp::Reverse(one.end)));
-    for tool in all.iter_mut().filter(|one| one.kind == Kind::Tool) {
-        tool.name =
-            tool.name.trim_start_matches("execute_tool ").trim_start_matches("running tool: ").to_owned();
-    }
-    let tree = Tree::of(&all);
-    let is_talk = |one: &Activity| one.kind == Kind::Model && one.has_content();
-    let (wraps_talk, wraps_model) = (tree.wrappers(is_talk), tree.wrappers(|one| one.kind == Kind::Model));
-    let wraps_usage = tree.wrappers(|one| one.usage.is_some());
-    let has_talk = all.iter().any(is_talk);
-    let has_reply = all.iter().any(|one| one.kind == Kind::Model && !one.output.is_null());
-    // Where the model calls have no words, the outermost span that has some stands for the exchange.
-    let outline = all.iter().find(|one| one.kind != Kind::Tool && one.has_content());
-    let has_steps = all.iter().any(|one| one.kind != Kind::Noise);
-
-    let mut story = Story::new(run, &all);
-    outline.filter(|_| !has_talk).inspect(|outline| story.hear(outline));
-    for (index, one) in all.iter().enumerate() {
-        let parent = tree.parents[index].map(|parent| &all[parent]);
-        match one.kind {
-            Kind::Model if is_talk(one) && !wraps_talk[index] => {
-                story.hear(one);
-                story.answer(one);
-                story.run.events.extend(one.error.is_some().then(|| one.as_span("model")));
-            }
-            Kind::Model if !has_talk && !wraps_model[index] => _ = story.run.push(one.as_span("model")),
-            Kind::Tool if parent.is_some_and(|outer| outer.kind == Kind::Tool && outer.name == one.name) => {}
-            Kind::Tool => story.use_tool(one),
-            Kind::Step if !has_talk || one.error.is_some() => _ = story.run.push(one.as_span("step")),
-            Kind::Noise if !has_steps => _ = story.run.push(one.as_span("span")),
-            _ => {}
-        }
-        if let Some(usage) = one.usage.clone().filter(|_| !wraps_usage[index]) {
-            if story.run.fact("model").is_none() {
-                story.run.note("model", usage.model.clone());
-            }
-            story.run.push(Body::Usage(Box::new(usage)));
-        }
-    }
-    outline.filter(|_| !has_reply).inspect(|outline| story.answer(outline));
-
-    let failed = all.iter().find(|one| one.parent.is_none() && one.kind != Kind::Tool && one.error.is_some());
-    let (start, end) =
-        (all.iter().filter_map(|one| one.start).min(), all.iter().filter_map(|one| one.end).max());
-    (failed.and_then(|root| root.error.clone()).map(Failure::of_agent), time::millis_between(start, end))
-}
-
-struct Tree<'a> {
-    all: &'a [Activity],
-    parents: Vec<Option<usize>>,
-}
-
-impl<'a> Tree<'a> {
-    fn of(all: &'a [Activity]) -> Self {
-        let by_id: HashMap<_, _> = all.iter().enumerate().map(|(index, one)| (&one.id, index)).collect();
-        Self { all, parents: all.iter().map(|one| by_id.get(one.parent.as_ref()?).copied()).collect() }
-    }
-
-    /// For each activity, whether one inside it is such.
-    fn wrappers(&self, is_such: impl Fn(&Activity) -> bool) -> Vec<bool> {
-        let mut wraps = vec![false; self.all.len()];
-        for index in (0..self.all.len()).filter(|index| is_such(&self.all[*index])) {
-            let mut next = self.parents[index];
-            // What a tool does inside is no second record of the model call around it.
-            let is_inside_tool = |outer: usize| self.all[outer].kind == Kind::Tool;
-            while let Some(outer) = next.filter(|outer| !wraps[*outer] && !is_inside_tool(*outer)) {
-                (wraps[outer], next) = (true, self.parents[outer]);
-            }
-        }
-        wraps
-    }
-}
-
-struct Story<'a> {
-    run: &'a mut Run,
+pub struct Story<'a> {
+    pub run: &'a mut Run,
     /// How often each message, call and result has been told.
     told: HashMap<u64, usize>,
     /// The tools that have spans. If any does, the spans say which calls were made.
@@ -151,14 +24,14 @@ struct Story<'a> {
 }
 
 impl<'a> Story<'a> {
-    fn new(run: &'a mut Run, all: &'a [Activity]) -> Self {
+    pub fn new(run: &'a mut Run, all: &'a [Activity]) -> Self {
         let traced_tools = all.iter().filter(|one| one.kind == Kind::Tool).map(|one| &*one.name).collect();
         let (told, asked, unanswered, last_reply) = Default::default();
         Self { run, told, traced_tools, asked, unanswered, last_reply }
     }
 
     /// Tells what is new in a request.
-    fn hear(&mut self, call: &Activity) {
+    pub fn hear(&mut self, call: &Activity) {
         let mut scratch = Run::new("", "");
         messages::add_anything(&mut scratch, &call.instructions, &Role::System);
         messages::add_anything(&mut scratch, &call.input, &Role::User);
@@ -188,7 +61,7 @@ impl<'a> Story<'a> {
         self.run.calls().any(|(_, call)| call.name == tool)
     }
 
-    fn answer(&mut self, call: &Activity) {
+    pub fn answer(&mut self, call: &Activity) {
         let mut scratch = Run::new("", "");
         messages::add_anything(&mut scratch, &call.output, &Role::Assistant);
         let keys: Vec<_> = scratch.events.iter().map(|event| key(&event.body)).collect();
@@ -208,7 +81,7 @@ impl<'a> Story<'a> {
         }
     }
 
-    fn use_tool(&mut self, span: &Activity) {
+    pub fn use_tool(&mut self, span: &Activity) {
         let by_id = self.asked.iter().position(|asked| span.call_id.as_ref() == Some(&asked.id));
         let position = by_id.or_else(|| self.asked.iter().position(|asked| asked.name == span.name));
         let asked = position.map(|position| self.asked.remove(position));

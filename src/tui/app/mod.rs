@@ -1,16 +1,17 @@
 //! The state of the whole UI, and which part of it each input goes to.
 
+mod mouse;
+mod view;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
-use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Position};
+use crossterm::event::{Event, KeyEventKind};
 
 use super::Options;
 use super::analyst::{self, Analysis, Question};
 use super::cases::Cases;
-use super::chrome::{self, Header, Tabs};
+use super::chrome::Tabs;
 use super::compare::Compare;
 use super::effect::Effect;
 use super::errands::News;
@@ -19,8 +20,7 @@ use super::gate::Gate;
 use super::keys::{self, Action, Motion, Screen};
 use super::overlay::{Overlay, Purpose};
 use super::problems::Problems;
-use super::theme::{Theme, Tone};
-use super::widgets::{Edit, Prompt, Row, draw_row};
+use super::widgets::{Edit, Prompt};
 use crate::gate::Source;
 use crate::store::Mode;
 use crate::trace::text;
@@ -312,96 +312,5 @@ impl App {
             _ => {}
         }
         None
-    }
-
-    fn point(&mut self, mouse: MouseEvent) -> Option<Effect> {
-        let at = Position::new(mouse.column, mouse.row);
-        match mouse.kind {
-            MouseEventKind::ScrollDown => self.wheel(at, WHEEL_ROWS),
-            MouseEventKind::ScrollUp => self.wheel(at, -WHEEL_ROWS),
-            MouseEventKind::Down(MouseButton::Left) => return self.click(at),
-            _ => {}
-        }
-        None
-    }
-
-    fn wheel(&mut self, at: Position, rows: isize) {
-        match (&mut self.overlay, self.screen) {
-            (Some(overlay), _) => overlay.pane.scroll(rows),
-            (None, Screen::Cases) => self.cases.wheel(at, rows),
-            (None, Screen::Compare) => self.compare.wheel(at, rows),
-            (None, Screen::Gate) => self.gate.pane.scroll(rows),
-            (None, Screen::Problems) => self.problems.pane.scroll(rows),
-        }
-    }
-
-    fn click(&mut self, at: Position) -> Option<Effect> {
-        self.notice = None;
-        self.typed(Edit::Accepted);
-        if let Some(overlay) = &mut self.overlay {
-            let on_entry = overlay.pane.area().contains(at) && overlay.pane.block_at(at.y).is_some();
-            overlay.pane.click(at.y);
-            return self.act_on_overlay(if on_entry { Action::Open } else { Action::Back });
-        }
-        let mut action = None;
-        match self.screen {
-            _ if at.y == 0 => {
-                let tab = self.tabs.iter().find(|(columns, _)| columns.contains(&usize::from(at.x)));
-                let past_tabs = self.tabs.last().is_some_and(|(columns, _)| usize::from(at.x) > columns.end);
-                action =
-                    tab.map(|(_, screen)| Action::Go(*screen)).or(past_tabs.then_some(Action::ChooseCohort));
-            }
-            Screen::Cases => self.cases.click(at),
-            Screen::Compare => self.compare.click(at),
-            Screen::Gate => action = self.gate.pane.click(at.y).then_some(Action::Open),
-            Screen::Problems => _ = self.problems.pane.click(at.y),
-        }
-        self.act(action.filter(|action| self.offers(*action))?)
-    }
-
-    pub fn draw(&mut self, frame: &mut Frame, theme: &Theme) {
-        let area = frame.area();
-        let [top, body, bottom] =
-            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(area);
-        let (buffer, columns) = (frame.buffer_mut(), usize::from(area.width));
-        buffer.set_style(area, theme.style(Tone::Text));
-
-        self.cases.arrange(body);
-        self.compare.arrange(body);
-        self.gate.pane.resize(body);
-        self.problems.pane.resize(body);
-        match self.screen {
-            Screen::Cases => self.cases.draw(&self.snapshot, &self.place, buffer, theme),
-            Screen::Compare => self.compare.draw(body, buffer, theme),
-            Screen::Gate => self.gate.draw(buffer, theme),
-            Screen::Problems => self.problems.draw(buffer, theme),
-        }
-        if let Some(overlay) = &mut self.overlay {
-            overlay.arrange(body);
-            overlay.draw(buffer, theme);
-        }
-
-        let cohort = self.cases.cohort().filter(|_| self.screen == Screen::Cases);
-        let (header, tabs) = Header {
-            place: &self.place,
-            screen: self.screen,
-            snapshot: &self.snapshot,
-            cohort,
-            busy: self.busy.as_deref(),
-        }
-        .row(columns);
-        self.tabs = tabs;
-        draw_row(&header, top, buffer, theme);
-        let footer = match (&self.prompt, &self.overlay, &self.notice) {
-            (Some((_, prompt)), ..) => prompt.row(columns),
-            (_, Some(overlay), _) => chrome::hints(overlay.hints()),
-            (.., Some(notice)) => Row::new(Tone::Strong, &format!(" {notice}")).clipped(columns),
-            // Without a suite the key only says how to load one, which is not worth a hint.
-            _ => chrome::footer(
-                |action| self.offers(action) && (self.has_suite || action != Action::Rerun),
-                columns,
-            ),
-        };
-        draw_row(&footer, bottom, buffer, theme);
     }
 }
