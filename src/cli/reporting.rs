@@ -133,8 +133,13 @@ fn annotate(report: &Report) -> Result<()> {
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    write_with(path, |mut file| file.write_all(content.as_ref()))
+}
+
+pub fn write_with(path: &Path, fill: impl FnOnce(fs::File) -> std::io::Result<()>) -> Result<()> {
     let made = fs::create_dir_all(path.parent().unwrap_or(Path::new("")));
-    made.and_then(|()| fs::write(path, content)).with_context(|| format!("cannot write {}", path.display()))
+    made.and_then(|()| fill(fs::File::create(path)?))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// The folder for what tracejar writes unasked: agent-inspect's, in a project that already has it.

@@ -1,5 +1,6 @@
 //! `tracejar suite`, but for `init`.
 
+use std::io::BufWriter;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -179,14 +180,14 @@ fn check(args: &Run) -> Result<Exit> {
         ("artifactPath", path.display().to_string()),
     ];
     results.more.extend(more.map(|(key, value)| (key.to_owned(), value.into())));
-    let json = json::render(&results);
-    let stored = reporting::write(&path, &json).or_else(|error| match args.reporting.output {
+    let stored = reporting::write_with(&path, |file| json::write(&results, BufWriter::new(file)));
+    let stored = stored.or_else(|error| match args.reporting.output {
         Some(_) => Err(error),
         None => Ok(()).inspect(|()| output::note(&format!("warning: {error:#}"))),
     });
     let document = report::compose(&plan, &decision, &[], Vec::new());
     args.reporting.deliver(
-        &Report { plan: &plan, decision: &decision, document, json: &|| json.clone() },
+        &Report { plan: &plan, decision: &decision, document, json: &|| json::render(&results) },
         &[],
         stored,
     )

@@ -1,6 +1,6 @@
 //! JSON output, and the pieces of it that several commands share.
 
-use std::fmt::Write;
+use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -9,15 +9,40 @@ use crate::cohort::PassRate;
 use crate::trace::{Problem, Status, Tally, text};
 
 /// Indented, and with the characters that JSON allows but a terminal would act on written as escapes.
+pub fn write(value: &impl Serialize, to: impl Write) -> io::Result<()> {
+    let mut to = Escaping(to);
+    serde_json::to_writer_pretty(&mut to, value)?;
+    to.write_all(b"\n")?;
+    to.flush()
+}
+
+/// As `write`, into a text.
 pub fn render(value: &impl Serialize) -> String {
-    let json = serde_json::to_string_pretty(value).unwrap_or_default() + "\n";
-    if !text::has_unsafe(&json) {
-        return json;
+    let mut json = Vec::new();
+    write(value, &mut json).ok().and_then(|()| String::from_utf8(json).ok()).unwrap_or_default()
+}
+
+/// serde_json never splits a character between two writes.
+struct Escaping<W>(W);
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n')) {
+            return self.0.write(bytes);
+        }
+        for c in String::from_utf8_lossy(bytes).chars() {
+            if text::is_unsafe(c) {
+                write!(self.0, "\\u{:04x}", u32::from(c))?
+            } else {
+                write!(self.0, "{c}")?
+            }
+        }
+        Ok(bytes.len())
     }
-    json.chars().fold(String::with_capacity(json.len()), |mut safe, c| {
-        let _ = if text::is_unsafe(c) { write!(safe, "\\u{:04x}", u32::from(c)) } else { safe.write_char(c) };
-        safe
-    })
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 pub fn problems(problems: &[Problem]) -> Value {

@@ -101,18 +101,18 @@ pub struct SuiteCase {
     pub max_turns: Option<NonZeroU32>,
 
     #[serde(default)]
-    pub require_tools: Vec<Name>,
+    pub require_tools: Box<[Name]>,
     #[serde(default)]
-    pub forbid_tools: Vec<Name>,
+    pub forbid_tools: Box<[Name]>,
     /// Tools that must be called in this order, with any others between them.
     #[serde(default)]
-    pub tool_order: Vec<Name>,
+    pub tool_order: Box<[Name]>,
     /// For each tool, how often it must be called.
     #[serde(default)]
     pub tool_counts: BTreeMap<String, Count>,
     pub max_tool_calls: Option<usize>,
     #[serde(default)]
-    pub tool_args: Vec<ToolArgs>,
+    pub tool_args: Box<[ToolArgs]>,
     /// Phrases that some reply must hold, in any letter case.
     #[serde(default)]
     pub reply_contains: List<String>,
@@ -127,7 +127,7 @@ pub struct SuiteCase {
     pub max_cost_usd: Option<Amount>,
     /// Verdicts that the trace itself must hold, all passed.
     #[serde(default)]
-    pub expected_observations: Vec<Name>,
+    pub expected_observations: Box<[Name]>,
     /// The agent may use no id or e-mail address that nothing gave it.
     #[serde(default)]
     pub no_leaks: bool,

@@ -125,11 +125,11 @@ pub enum FileOr<T> {
 
 /// A list, which may be written as its one item.
 #[derive(Clone, Debug)]
-pub struct List<T>(Vec<T>);
+pub struct List<T>(Box<[T]>);
 
 impl<T> Default for List<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(Box::default())
     }
 }
 
@@ -182,11 +182,11 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Either<List<T>> {
     }
 
     fn visit_str<E: Error>(self, only: &str) -> Result<Self::Value, E> {
-        Ok(List(vec![T::deserialize(StrDeserializer::new(only))?]))
+        Ok(List([T::deserialize(StrDeserializer::new(only))?].into()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-        Vec::deserialize(SeqAccessDeserializer::new(items)).map(List)
+        Box::deserialize(SeqAccessDeserializer::new(items)).map(List)
     }
 }
 

@@ -17,6 +17,7 @@ mod message;
 mod opener;
 mod overlay;
 mod problems;
+mod run_text;
 mod terminal;
 mod theme;
 mod widgets;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::feed::Latest;
+use super::run_text::RunText;
 use super::worker::Worker;
 use crate::cohort::Alignment;
 use crate::gate::Plan;
@@ -12,6 +13,7 @@ use crate::trace::{Leak, Origin, Problem, Run, Step, Summary};
 pub struct OpenRun {
     pub run: Run,
     pub steps: Vec<Step>,
+    pub text: RunText,
     pub leaks: Vec<Leak>,
     /// Where the run starts in its file.
     pub line: usize,
@@ -50,7 +52,8 @@ fn open(
     let Reopened { run, line } = shelf.take(&summary.origin)?;
     let run = plan.restore(run, summary);
     let leaks = known.map(|known| known.get().catalog.leaks(&run, summary)).unwrap_or_default();
-    Ok(Arc::new(OpenRun { steps: run.steps(), leaks, run, line }))
+    let steps = run.steps();
+    Ok(Arc::new(OpenRun { text: RunText::of(&run, &steps), steps, leaks, run, line }))
 }
 
 pub fn for_one(

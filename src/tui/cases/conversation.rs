@@ -39,43 +39,8 @@ impl Conversation {
         Some((&open.run, open.steps.get(index)?))
     }
 
-    /// On threads of its own, since rayon's may all be busy loading.
     pub fn matching(&self, pattern: &Regex) -> Vec<usize> {
-        const STEPS_A_THREAD: usize = 4096;
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let share = self.count().div_ceil(cores).max(STEPS_A_THREAD);
-        std::thread::scope(|scope| {
-            let search =
-                |from| scope.spawn(move || self.matching_within(&pattern.clone(), from..from + share));
-            let others: Vec<_> = (share..self.count()).step_by(share).map(search).collect();
-            let first = self.matching_within(pattern, 0..share);
-            first
-                .into_iter()
-                .chain(others.into_iter().flat_map(|thread| thread.join().unwrap_or_default()))
-                .collect()
-        })
-    }
-
-    fn matching_within(&self, pattern: &Regex, steps: std::ops::Range<usize>) -> Vec<usize> {
-        let holds = |(run, step): (&Run, &Step)| {
-            let named = match &run.events[step.event].body {
-                Body::Message(_) | Body::Log(_) => false,
-                Body::ToolCall(call) => pattern.is_match(&call.name),
-                _ => <[String; 2]>::from(step.headline(run)).iter().any(|part| pattern.is_match(part)),
-            };
-            // An escape in the JSON could hide the words, so such a payload is searched as it is shown.
-            let in_payload = |json: &crate::trace::Json| {
-                pattern.is_match(json.raw())
-                    || (json.raw().contains('\\') && pattern.is_match(&json.pretty()))
-            };
-            named
-                || [step.prose(run), step.error(run)]
-                    .into_iter()
-                    .flatten()
-                    .any(|words| pattern.is_match(words))
-                || step.payloads(run).into_iter().any(|(_, json)| in_payload(json))
-        };
-        steps.filter(|index| self.step(*index).is_some_and(holds)).collect()
+        self.run.as_ref().map(|open| open.text.steps_matching(pattern)).unwrap_or_default()
     }
 }
 
