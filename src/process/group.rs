@@ -39,7 +39,7 @@ pub enum Halt {
 }
 
 pub struct Group {
-    id: u32,
+    members: platform::Members,
     input: Option<Sender<String>>,
     reports: Receiver<Report>,
     open_streams: usize,
@@ -58,7 +58,7 @@ impl Group {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let ((reporter, reports), (input, lines)) = (mpsc::sync_channel(64), mpsc::channel::<String>());
         let group = Self {
-            id: child.id(),
+            members: platform::Members::of(&mut child)?,
             input: Some(input),
             reports,
             open_streams: 2,
@@ -108,7 +108,7 @@ impl Group {
                 Ok(Report::Exited(status)) => {
                     self.exit = Some((status.ok(), Instant::now()));
                     if !self.spares_children {
-                        platform::end_group(self.id, true);
+                        self.members.end(true);
                     }
                 }
                 Err(_) => {}
@@ -180,11 +180,11 @@ impl Drop for Group {
             return;
         }
         let asked = Instant::now();
-        let mut is_alive = platform::end_group(self.id, false);
+        let mut is_alive = self.members.end(false);
         while is_alive && self.exit.is_none() && asked.elapsed() < GRACE {
             is_alive = !matches!(self.reports.recv_timeout(GLANCE), Ok(Report::Exited(_)));
         }
-        platform::end_group(self.id, true);
+        self.members.end(true);
     }
 }
 

@@ -3,15 +3,18 @@
 pub mod desktop;
 mod group;
 #[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(not(unix), path = "portable.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 mod stop;
 
 pub use group::{Group, Halt, Line, command, output_of, start};
-pub use platform::{is_needed_to_start, is_our_output, make_private, on_signal, suspend};
+pub use platform::{
+    HOME_FOLDERS, is_needed_to_start, is_our_output, make_private, on_signal, path_for_child, suspend,
+};
 pub use stop::{GLANCE, Stop};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(windows, expect(dead_code, reason = "only Ctrl-C is sent there"))]
 pub enum Signal {
     /// Ctrl-C.
     Interrupt,

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 
 use rustix::process::{Pid, kill_process_group};
@@ -13,6 +13,9 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SI
 use signal_hook::iterator::Signals;
 
 use super::Signal;
+
+/// Variables that name a user's folders, beyond `HOME`, `TMPDIR` and the XDG ones, each with its place in a world.
+pub const HOME_FOLDERS: &[(&str, &str)] = &[];
 
 /// Calls `react` on a thread of its own for each signal, in place of the default action.
 pub fn on_signal(mut react: impl FnMut(Signal) + Send + 'static) -> io::Result<()> {
@@ -47,14 +50,24 @@ pub fn set_apart(command: &mut Command) {
     command.process_group(0);
 }
 
-/// Asks a whole group to end, or kills it. False if it has no process left.
-pub fn end_group(leader: u32, by_force: bool) -> bool {
-    let Some(group) = i32::try_from(leader).ok().and_then(Pid::from_raw) else { return false };
-    kill_process_group(
-        group,
-        if by_force { rustix::process::Signal::KILL } else { rustix::process::Signal::TERM },
-    )
-    .is_ok()
+/// From the root, as the child itself would name it.
+pub fn path_for_child(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize()
+}
+
+/// A child that was set apart, and all that it starts.
+pub struct Members(Pid);
+
+impl Members {
+    pub fn of(leader: &mut Child) -> io::Result<Self> {
+        Ok(Self(Pid::from_child(leader)))
+    }
+
+    /// Asks them to end, or kills them. False if none is left.
+    pub fn end(&mut self, by_force: bool) -> bool {
+        use rustix::process::Signal;
+        kill_process_group(self.0, if by_force { Signal::KILL } else { Signal::TERM }).is_ok()
+    }
 }
 
 /// For its owner alone, who may do anything with it.

@@ -24,6 +24,10 @@ const FOLDERS: [(&str, &str); 7] = [
     ("XDG_RUNTIME_DIR", ".home/run"),
 ];
 
+fn folders() -> impl Iterator<Item = &'static (&'static str, &'static str)> {
+    FOLDERS.iter().chain(process::HOME_FOLDERS)
+}
+
 /// Dropping it removes its folder.
 pub struct World {
     pub user: String,
@@ -44,9 +48,11 @@ impl World {
         let folder = tempfile::Builder::new().prefix("tracejar-").tempdir()?.keep();
         let id = ring::rand::generate::<[u8; 8]>(&ring::rand::SystemRandom::new())
             .map_or_else(|_| fastrand::u64(..), |id| u64::from_be_bytes(id.expose()));
-        let world =
-            Self { user: format!("user-{:012x}", id >> 16), folder: folder.canonicalize().unwrap_or(folder) };
-        FOLDERS.iter().try_for_each(|(_, inner)| fs::create_dir_all(world.folder.join(inner)))?;
+        let world = Self {
+            user: format!("user-{:012x}", id >> 16),
+            folder: process::path_for_child(&folder).unwrap_or(folder),
+        };
+        folders().try_for_each(|(_, inner)| fs::create_dir_all(world.folder.join(inner)))?;
         Ok(world)
     }
 
@@ -80,7 +86,7 @@ impl World {
             is_basic || runner.agent.pass_env.iter().flatten().any(|passed| passed == name)
         };
         let mut variables: BTreeMap<_, _> =
-            FOLDERS.iter().map(|(name, inner)| (name.into(), self.folder.join(inner).into())).collect();
+            folders().map(|(name, inner)| (name.into(), self.folder.join(inner).into())).collect();
         variables.extend(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed)));
         let own = runner.agent.env.iter().flatten().map(|(name, value)| (name, value.as_str()));
         variables.extend(

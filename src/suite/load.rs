@@ -91,7 +91,7 @@ impl Suite {
 
     /// The suite file's folder, from the root.
     pub fn folder(&self) -> Result<PathBuf> {
-        Ok(self.beside(".").canonicalize()?)
+        Ok(crate::process::path_for_child(&self.beside("."))?)
     }
 
     /// Keeps the cases that can be run and that one of the `patterns`, if there are any, names. Gives a note on
