@@ -79,7 +79,8 @@ pub fn run(args: &Args) -> Result<Exit> {
             .and_then(|suite| suite.judge.clone())
             .context("the suite has no `judge`; add one, or pass --url")?,
     };
-    let judge = runner::judge(&service, &suite.as_ref().map_or(Ok(".".into()), |suite| suite.folder())?)?;
+    let judge =
+        runner::judge(&service, &suite.as_ref().map_or(Ok(".".into()), |suite| runner::root_of(suite))?)?;
     let (secrets, interruption) =
         (KnownSecrets::from_variables(&service.api_key_env), Interruption::listen()?);
     let plan = args.evidence.plan(suite, &Sides::default(), &Limits::default())?;

@@ -21,6 +21,6 @@ pub use cohort_folder::{CohortFolder, OnChange};
 pub use grade::{Graded, grade_stored};
 pub use outside::Outside;
 pub use schedule::{Job, Made, Order, in_parallel};
-pub use services::judge;
+pub use services::{judge, root_of};
 pub use settle::shortfall;
 pub use setup::Runner;

@@ -1,6 +1,6 @@
 //! From the suite file's `judge`, `simulatedUser` and `url` agent to things that can be called.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use super::identity;
 use crate::judge::chat::Chat;
 use crate::judge::{Backend, Judge};
-use crate::suite::{Agent, Api, Service};
+use crate::process;
+use crate::suite::{Agent, Api, Service, Suite};
 
 const USUAL_LIMIT_MS: f64 = 120_000.0;
 const LONGEST_LIMIT_MS: f64 = 1e10;
@@ -16,6 +17,11 @@ const USUAL_RETRIES: u32 = 4;
 
 pub fn limit(ms: Option<&f64>) -> Duration {
     Duration::from_secs_f64(ms.unwrap_or(&USUAL_LIMIT_MS).min(LONGEST_LIMIT_MS) / 1000.0)
+}
+
+/// The suite file's folder, as the commands that it names are told it.
+pub fn root_of(suite: &Suite) -> Result<PathBuf> {
+    Ok(process::path_for_child(&suite.beside("."))?)
 }
 
 /// A word that names a file beside the suite is made absolute, since the command starts elsewhere.

@@ -51,7 +51,7 @@ impl Runner {
                 suite.path.display()
             );
         }
-        let root = suite.folder()?;
+        let root = services::root_of(&suite)?;
         let judge = suite.judge.as_ref().map(|service| services::judge(service, &root)).transpose()?;
         let simulated_user = suite.simulated_user.as_ref().map(|service| services::backend(service, &root));
         let fingerprint = identity::of_agent(&agent, &suite, &root);

@@ -89,11 +89,6 @@ impl Suite {
         Ok(())
     }
 
-    /// The suite file's folder, from the root.
-    pub fn folder(&self) -> Result<PathBuf> {
-        Ok(crate::process::path_for_child(&self.beside("."))?)
-    }
-
     /// Keeps the cases that can be run and that one of the `patterns`, if there are any, names. Gives a note on
     /// those that were wanted and cannot be.
     pub fn keep_runnable(&mut self, patterns: &[String]) -> Result<Option<String>> {

@@ -166,8 +166,10 @@ fn judge(plan: &Plan, open: &OpenRun, summary: &Summary, stop: &Stop, deliver: &
     let service = suite.judge.as_ref().context("the suite has no `judge`")?;
     let criteria = suite.cases.iter().find(|case| *case.id == id).map_or(&[][..], |case| &case.criteria);
     deliver(News::Busy("judging".to_owned()));
-    let (judge, secrets) =
-        (runner::judge(service, &suite.folder()?)?, KnownSecrets::from_variables(&service.api_key_env));
+    let (judge, secrets) = (
+        runner::judge(service, &runner::root_of(&suite)?)?,
+        KnownSecrets::from_variables(&service.api_key_env),
+    );
     match runner::grade_stored(&judge, &open.run, criteria, true, &secrets, stop)
         .map_err(|cause| anyhow!(cause))?
     {
