@@ -87,7 +87,8 @@ pub fn run(args: &Args) -> Result<Exit> {
         ));
     }
 
-    let findings = Findings { args, suite: &suite, audit: &audit, folder: &folder, seed };
+    let findings =
+        Findings { args, suite: &suite, audit: &audit, folder: &folder, seed, has_reset: runner.has_reset() };
     output::print(&if args.json { json::render(&findings.json()) } else { findings.text() })?;
     Ok(interruption.exit().unwrap_or(Exit::Decided(findings.standing())))
 }
@@ -98,6 +99,7 @@ struct Findings<'a> {
     audit: &'a Audit,
     folder: &'a Path,
     seed: u64,
+    has_reset: bool,
 }
 
 impl Findings<'_> {
@@ -163,6 +165,17 @@ impl Findings<'_> {
         lines.extend(audit.flaky.iter().map(|(case, score)| {
             format!("~ {} is flaky in any order: it passed {}", self.id(*case), share(*score))
         }));
+        let doubt = if self.has_reset {
+            ""
+        } else {
+            ". Leftovers from before the audit would look the same; an `agent.reset` hook rules them out"
+        };
+        lines.extend(
+            audit
+                .never_passed
+                .iter()
+                .map(|case| format!("! {} failed every time, even alone{doubt}", self.id(*case))),
+        );
         lines.extend(
             audit.open.iter().map(|(case, why)| format!("? {} is not settled: {why}", self.id(*case))),
         );
@@ -195,6 +208,7 @@ impl Findings<'_> {
             "ok": self.standing() == Standing::Accepted, "exitCode": self.standing().exit_code(),
             "orderDependent": self.audit.found.iter().map(dependence).collect::<Vec<_>>(),
             "flaky": self.audit.flaky.iter().map(|(case, _)| self.id(*case)).collect::<Vec<_>>(),
+            "neverPassed": self.audit.never_passed.iter().map(|case| self.id(*case)).collect::<Vec<_>>(),
             "unsettled": self.audit.open.iter().map(|(case, why)| json!({"case": self.id(*case), "reason": why})).collect::<Vec<_>>(),
             "trials": self.audit.trials, "seed": self.seed, "traces": self.folder.to_string_lossy(), "error": fault,
         }))

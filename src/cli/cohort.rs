@@ -23,9 +23,9 @@ const FILES: [(&str, &str, Format); 3] = [
   tracejar cohort --dir traces --group-by model          with no sides, a summary")]
 pub struct Args {
     #[command(flatten)]
-    evidence: Evidence,
+    pub evidence: Evidence,
     #[command(flatten)]
-    sides: Sides,
+    pub sides: Sides,
     /// Also average the runs by model, session, group or metadata.KEY
     #[arg(long, value_name = "FACT", value_parser = values::grouping)]
     group_by: Option<Grouping>,

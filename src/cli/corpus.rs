@@ -127,7 +127,12 @@ fn import_all(recorder: &Recorder, files: &[PathBuf], as_json: bool) -> Result<E
 /// Says what was recorded, if anything was being.
 pub fn conclude(station: &Station) -> Result<()> {
     if let Mode::Record(recorder) = &station.mode {
-        output::note(&summary(recorder)?);
+        let is_unreached = recorder.stored.load(Ordering::SeqCst) == 0 && station.was_used();
+        output::note(&if is_unreached {
+            "Nothing was stored: each request failed, was declared or went to a live host.".to_owned()
+        } else {
+            summary(recorder)?
+        });
     }
     Ok(())
 }

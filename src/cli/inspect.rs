@@ -4,8 +4,9 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 
+use super::exit::NoEvidence;
 use super::reporting::Format;
-use super::{Exit, evidence, gate, list};
+use super::{Exit, evidence, gate, list, slips};
 use crate::tui;
 
 #[derive(clap::Args)]
@@ -32,6 +33,9 @@ pub fn run(args: &Args) -> Result<Exit> {
     if args.gate {
         return gate::run(&args.rules);
     }
+    if let Some(slip) = source.paths.first().and_then(|path| slips::mistyped_command(path)) {
+        return Err(NoEvidence(slip).into());
+    }
     sides.require_both_or_neither()?;
     let theme = tui::Theme::choose(args.theme.as_deref())?;
     let plan = source.plan(source.suite_or_default(sides)?, sides, limits)?;
@@ -44,7 +48,9 @@ pub fn run(args: &Args) -> Result<Exit> {
             || !(as_json || reporting.format() == Format::Text);
         anyhow::ensure!(!has_rules, "these flags are the gate's; add --gate");
         if plan.sides.is_some() {
-            super::output::note("There is no terminal, so this is only a list. Add --gate for a decision.");
+            super::output::note(
+                "There is no terminal, so this is only a list. `tracejar cohort` compares, and --gate decides.",
+            );
         }
         return list::print(&plan, as_json);
     }

@@ -33,6 +33,9 @@ pub fn print(plan: &Plan, as_json: bool) -> Result<Exit> {
     if catalog.cohorts.is_empty() && problems.is_empty() {
         output::note("There are no runs here yet.");
     }
+    if let Some(suite) = plan.suite().filter(|_| !as_json) {
+        output::note(&format!("With the checks of {} applied.", suite.path.display()));
+    }
     output::print(&if as_json { listing::json(&catalog, &problems) } else { listing::text(&catalog) })?;
     let named_is_unreadable =
         problems.iter().any(|problem| plan.roots.iter().any(|root| **root == *problem.path));

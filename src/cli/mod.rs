@@ -19,6 +19,7 @@ mod reporting;
 mod rules;
 mod run;
 mod show;
+mod slips;
 mod suite;
 mod suite_init;
 mod values;
@@ -71,7 +72,13 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let mut cli = Cli::parse();
+    match &mut cli.command {
+        None => cli.inspect.rules.sides.take_candidate(&mut cli.inspect.rules.evidence),
+        Some(Command::Gate(args)) => args.sides.take_candidate(&mut args.evidence),
+        Some(Command::Cohort(args)) => args.sides.take_candidate(&mut args.evidence),
+        _ => {}
+    }
     let is_json = |reporting: &Reporting| reporting.format() == Format::Json;
     let (result, wants_json) = match &cli.command {
         None => (inspect::run(&cli.inspect), is_json(&cli.inspect.rules.reporting)),

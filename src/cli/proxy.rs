@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{Exit, corpus, output, values};
 use crate::process::{self, Signal};
@@ -23,7 +23,7 @@ struct Serving {
     #[arg(long, value_name = "HOST", value_delimiter = ',')]
     live: Vec<String>,
     /// Serve here; with no command, until stopped
-    #[arg(long, value_name = "127.0.0.1:PORT", value_parser = values::address, required_unless_present = "command")]
+    #[arg(long, value_name = "127.0.0.1:PORT", value_parser = values::address)]
     listen: Option<SocketAddr>,
     /// How long a real service may be silent
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = values::milliseconds)]
@@ -60,12 +60,14 @@ pub struct ReplayArgs {
 }
 
 pub fn record(RecordArgs { verbatim, serving }: &RecordArgs) -> Result<Exit> {
+    serving.require_a_client()?;
     let (station, exit) = serving.serve(Mode::Record(Recorder::open(&serving.place.folder()?, verbatim)?))?;
     corpus::conclude(&station)?;
     Ok(if exit == Exit::OK && station.lost.load(Ordering::SeqCst) > 0 { Exit::NO_EVIDENCE } else { exit })
 }
 
 pub fn replay(ReplayArgs { strict, serving }: &ReplayArgs) -> Result<Exit> {
+    serving.require_a_client()?;
     let folder: PathBuf = serving.place.folder()?;
     let (station, exit) =
         serving.serve(Mode::Replay(Box::new(Player::open(&folder, *strict).map_err(corpus::unusable)?)))?;
@@ -77,6 +79,14 @@ pub fn replay(ReplayArgs { strict, serving }: &ReplayArgs) -> Result<Exit> {
 }
 
 impl Serving {
+    fn require_a_client(&self) -> Result<()> {
+        ensure!(
+            self.listen.is_some() || !self.command.is_empty(),
+            "give a command after `--`, or serve with --listen 127.0.0.1:PORT. For a suite, use `tracejar run`"
+        );
+        Ok(())
+    }
+
     /// The exit is the command's own.
     fn serve(&self, mode: Mode) -> Result<(Arc<Station>, Exit)> {
         let patience = Duration::from_secs_f64(self.timeout.min(1e10) / 1000.0);

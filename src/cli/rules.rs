@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::exit::NoEvidence;
 use super::values;
 use crate::cohort::Metric;
 use crate::gate::{Plan, Source, Thresholds};
@@ -93,6 +94,13 @@ impl Sides {
         Some([self.baseline.as_deref()?, self.candidate.as_deref()?])
     }
 
+    /// Beside a baseline, `--cohort` names the candidate, as it does for `run`.
+    pub fn take_candidate(&mut self, evidence: &mut Evidence) {
+        if self.baseline.is_some() && self.candidate.is_none() {
+            self.candidate = evidence.cohort.take();
+        }
+    }
+
     pub fn require_both_or_neither(&self) -> Result<()> {
         ensure!(
             self.baseline.is_some() == self.candidate.is_some(),
@@ -129,6 +137,13 @@ impl Evidence {
             Some(suite) => vec![suite.traces()],
             None => Vec::from_iter(usual_folder()),
         };
+        if let Some([before, after]) = sides.both().filter(|_| homes.is_empty()) {
+            let is_absent = |side: &str| crate::store::missing(Path::new(side)).is_some();
+            let cause = format!(
+                "there is no suite file or traces/ folder here, nor a `{before}` or a `{after}`; name the trace folder"
+            );
+            ensure!(!(is_absent(before) && is_absent(after)), NoEvidence(cause));
+        }
         let sources = sides.both().map(|sides| sides.map(|side| source(side, &homes, !named.is_empty())));
         let mut roots: Vec<_> = (sources.iter().flatten())
             .filter_map(|source| if let Source::Path(path) = source { Some(path.clone()) } else { None })

@@ -14,8 +14,9 @@ use super::{Exit, evidence, gate, output, values};
 use crate::gate::{Decision, Plan};
 use crate::report::{json, results};
 use crate::runner::{self, CohortFolder, Made, OnChange, Order, Outside, Runner};
+use crate::store;
 use crate::suite::{Isolation, Suite};
-use crate::trace::{Status, units};
+use crate::trace::{Catalog, Status, units};
 
 /// Run the suite's agent on its cases, each trial in a sealed world, and store the traces
 #[derive(clap::Args)]
@@ -107,6 +108,12 @@ pub fn run(args: &Args) -> Result<Exit> {
         OnChange::Refuse => CohortFolder::unmixed(&runner, &traces, "local").name,
         _ => "local".to_owned(),
     });
+    let source = Evidence { dir: args.dir.clone(), ..Evidence::default() };
+    let sides = Sides { baseline: args.baseline.clone(), candidate: Some(name.clone()), ..Sides::default() };
+    let plan = || source.plan(Some(Arc::clone(&suite)), &sides, &Limits::default());
+    if args.baseline.is_some() && !args.exit_zero {
+        require_baseline(&plan()?)?;
+    }
     let mut folder = CohortFolder::open(&runner, &traces, &name, on_change)?;
     folder.note.iter().for_each(|note| output::note(note));
 
@@ -116,9 +123,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         cases.iter().filter(|_| !args.settle || folder.is_empty()).map(|case| (*case, trials)).collect();
     let made = args.execute(&runner, &mut folder, &first)?;
     runner.station.iter().try_for_each(|station| super::corpus::conclude(station))?;
-    let source = Evidence { dir: args.dir.clone(), ..Evidence::default() };
-    let sides = Sides { baseline: args.baseline.clone(), candidate: Some(name), ..Sides::default() };
-    let mut plan = source.plan(Some(Arc::clone(&suite)), &sides, &Limits::default())?;
+    let mut plan = plan()?;
     if args.settle {
         args.settle(&plan, &runner, &mut folder, &traces)?;
     } else if args.baseline.is_none() {
@@ -127,6 +132,13 @@ pub fn run(args: &Args) -> Result<Exit> {
     }
     let exit = args.report(&plan, &evidence::decide(&plan))?;
     Ok(interruption.exit().unwrap_or(if args.exit_zero && exit != Exit::BadUsage { Exit::OK } else { exit }))
+}
+
+/// Before any trial is paid for.
+fn require_baseline(plan: &Plan) -> Result<(), NoEvidence> {
+    let Some([baseline, candidate]) = &plan.sides else { return Ok(()) };
+    let catalog = Catalog::new(store::load(&plan.roots, &|run| plan.keep(run)).items);
+    baseline.cohort(Some(candidate), &catalog).map(drop).map_err(NoEvidence)
 }
 
 impl Args {

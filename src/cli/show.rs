@@ -51,7 +51,12 @@ pub fn run(args: &Args) -> Result<Exit> {
     let source = Evidence { paths, config, cohort, score: args.score.clone(), ..Evidence::default() };
     let plan =
         Plan { traces_leaks: true, ..source.plan(source.suite()?, &Sides::default(), &Limits::default())? };
-    evidence::require_present(&plan)?;
+    evidence::require_present(&plan).map_err(|error| match args.case {
+        None if args.path.extension().is_none() => {
+            NoEvidence(format!("{error} (a case goes after its folder: tracejar show PATH CASE)")).into()
+        }
+        _ => error,
+    })?;
     let (catalog, problems) = evidence::load_cohort(&plan)?;
     let (case, named_trial) = choose(&catalog, args.case.as_deref())?;
     let count = case.trials.len();

@@ -201,7 +201,9 @@ impl Pair {
             (_, [.., Some(case)]) if self.scores[1].trials == 0 => {
                 (format!("has no usable trial: {}", case.trials[0].reason()), most)
             }
-            (Label::Missing, _) => ("has no usable trial in the baseline".to_owned(), most),
+            (Label::Missing, [Some(case), _]) => {
+                (format!("has no usable trial in the baseline: {}", case.trials[0].reason()), most)
+            }
             (_, [Some(before), Some(after)])
                 if misses(after) * before.trials.len() > misses(before) * after.trials.len() =>
             {
@@ -218,21 +220,27 @@ impl Pair {
             .map(|score| self.doubt.as_ref().map_or(0, |(_, wanted)| wanted.saturating_sub(score.trials)))
     }
 
+    fn differs(&self, of: fn(&Conditions) -> u64) -> bool {
+        let Some(cases) = self.both() else { return false };
+        let [before, mut after] = cases
+            .map(|case| case.trials.iter().map(move |run| of(&run.conditions)).filter(|print| *print != 0));
+        before.clone().next().is_some() && after.any(|print| !before.clone().any(|other| other == print))
+    }
+
+    /// The case now asks something else, and one side never passes it, so the baseline is no measure of it.
+    pub fn has_outgrown_baseline(&self) -> bool {
+        self.scores.iter().any(|score| score.passed == 0)
+            && (self.differs(|all| all.state) || self.differs(|all| all.turns))
+    }
+
     /// What differs between the sides that should not.
     pub fn unfairness(&self) -> Vec<&'static str> {
-        let Some(cases) = self.both() else { return Vec::new() };
-        let differs = |of: fn(&Conditions) -> u64| {
-            let [before, after] = cases.map(|case| {
-                case.trials.iter().map(move |run| of(&run.conditions)).filter(|print| *print != 0)
-            });
-            before.clone().next().is_some()
-                && after.into_iter().any(|print| !before.clone().any(|other| other == print))
-        };
         let all = [
-            ("starting state", differs(|all| all.state)),
-            ("criteria", differs(|all| all.criteria)),
-            ("judge", differs(|all| all.judge)),
-            ("recording", differs(|all| all.corpus)),
+            ("starting state", self.differs(|all| all.state)),
+            ("turns", self.differs(|all| all.turns)),
+            ("criteria", self.differs(|all| all.criteria)),
+            ("judge", self.differs(|all| all.judge)),
+            ("recording", self.differs(|all| all.corpus)),
         ];
         all.into_iter().filter(|(_, differs)| *differs).map(|(what, _)| what).collect()
     }

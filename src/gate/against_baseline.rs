@@ -34,6 +34,13 @@ pub fn compare(plan: &Plan, mut sides: [Arc<Cohort>; 2], warnings: &mut Vec<Stri
         let cases = some_of(unfair.iter().filter(|(_, all)| all.contains(what)).map(|(id, _)| id));
         warnings.push(format!("the sides do not share the {what} of {cases}, so that is no fair comparison"));
     }
+    let never_passes = |pair: &&Pair| {
+        !pair.is_exempt && pair.scores.iter().all(|score| score.trials > 0 && score.passed == 0)
+    };
+    let hopeless = some_of(comparison.cases.iter().filter(never_passes).map(Pair::id));
+    if plan.claims.is_some() && !hopeless.is_empty() {
+        warnings.push(format!("no trial of {hopeless} meets the suite on either side"));
+    }
     if comparison.on_finishing {
         warnings.push("no run has a verdict, so a trial passes by finishing without error".to_owned());
     }
@@ -73,7 +80,11 @@ pub fn checks(plan: &Plan, comparison: &Comparison) -> Vec<Check> {
             .unwrap_or_default();
         let (standing, message) = match &pair.doubt {
             _ if pair.is_exempt => return None,
-            Some((doubt, _)) => (open, format!("{doubt}{}", needs(pair))),
+            Some((doubt, _)) => {
+                // More trials cannot undo a rejection.
+                let needs = if standing == Standing::Rejected { String::new() } else { needs(pair) };
+                (open, format!("{doubt}{needs}{}", if pair.label == Label::Broke { &why } else { "" }))
+            }
             None if pair.label == Label::Regressed => {
                 (Standing::Rejected, format!("regressed, {}{why}", pair.change()))
             }

@@ -8,13 +8,19 @@ use crate::cohort::Comparison;
 use crate::suite::{CaseResult, CaseStatus, Standing, SuiteCase, SuiteResult};
 use crate::trace::units;
 
-/// With a comparison the suite's own rule holds only the critical cases and those that the baseline lacks.
+/// With a comparison the suite's own rule holds only the critical cases, and those that the baseline lacks or ran in another form.
 pub fn checks(plan: &Plan, result: &SuiteResult, comparison: Option<&Comparison>) -> Vec<Check> {
     let baseline = comparison.iter().flat_map(|comparison| comparison.sides[0].cohort.runs());
     let compared: HashSet<_> = baseline.filter_map(|run| Some(run.claim?.case)).collect();
+    let pairs = comparison.iter().flat_map(|comparison| &comparison.cases);
+    let edited: HashSet<_> = (pairs.filter(|pair| pair.has_outgrown_baseline()))
+        .filter_map(|pair| Some(pair.cases[1].as_ref()?.trials[0].claim?.case))
+        .collect();
     let held: Vec<_> = result
         .each()
-        .filter(|(case, outcome)| case.critical || !compared.contains(&outcome.position))
+        .filter(|(case, outcome)| {
+            case.critical || !compared.contains(&outcome.position) || edited.contains(&outcome.position)
+        })
         .collect();
     let standing = |case: &SuiteCase, outcome: &CaseResult| match outcome.status {
         CaseStatus::Skipped if (plan.allow_skipped && !case.critical) || case.known_failing.is_some() => {
@@ -27,6 +33,7 @@ pub fn checks(plan: &Plan, result: &SuiteResult, comparison: Option<&Comparison>
             let skipped = if outcome.status == CaseStatus::Skipped { "skipped: " } else { "" };
             let why_held = match comparison {
                 Some(_) if case.critical => "critical, and ",
+                Some(_) if edited.contains(&outcome.position) => "edited since the baseline, and ",
                 Some(_) if skipped.is_empty() => "new, and ",
                 _ => "",
             };
@@ -37,7 +44,8 @@ pub fn checks(plan: &Plan, result: &SuiteResult, comparison: Option<&Comparison>
         .collect();
     details.sort_by_key(|check| std::cmp::Reverse(check.standing));
 
-    let all = units::count(held.len(), if comparison.is_some() { "critical or new case" } else { "case" });
+    let all =
+        units::count(held.len(), if comparison.is_some() { "critical, new or edited case" } else { "case" });
     let worst = details.first().map_or(Standing::Accepted, |check| check.standing);
     let blamed: Vec<_> = held
         .iter()
@@ -58,7 +66,7 @@ pub fn checks(plan: &Plan, result: &SuiteResult, comparison: Option<&Comparison>
             (worst, format!("{} of {all} cannot be decided: {}", blamed.len(), some_of(blamed)))
         }
         Standing::Accepted if held.is_empty() => {
-            (worst, "no case is critical or new, so the comparison decides".to_owned())
+            (worst, "no case is critical, new or edited, so the comparison decides".to_owned())
         }
         Standing::Accepted => (worst, format!("{passed} of {all} passed")),
     };

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Check, Decision, Plan};
 use crate::cohort::Finding;
+use crate::suite::{NOT_JUDGED, Standing};
 use crate::trace::text;
 
 /// A command line that is safe to paste, whatever a trace put into its words.
@@ -88,6 +89,16 @@ impl Plan {
 
     /// The commands that would get the evidence that is lacking.
     pub fn remedies(&self, decision: &Decision) -> Vec<(&'static str, String)> {
+        let is_unjudged =
+            decision.runs.iter().flat_map(|run| &run.reasons).any(|why| why.contains(NOT_JUDGED));
+        if is_unjudged && decision.standing() == Standing::NoEvidence {
+            let paths = if self.sides.is_some() { &self.roots } else { &self.named_roots };
+            let line = paths.iter().fold(CommandLine::new("tracejar judge"), |line, path| line.path(path));
+            return vec![(
+                "Judge it",
+                line.flag("--config", self.suite().map(|suite| suite.path.to_string_lossy())).finish(),
+            )];
+        }
         let (Some([baseline, candidate]), Some(comparison)) = (&self.sides, &decision.comparison) else {
             return Vec::new();
         };

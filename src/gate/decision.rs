@@ -79,7 +79,7 @@ impl Decision {
         if !plan.has_rule() {
             self.checks.extend(every_run_passes(&self.runs));
         }
-        self.checks.extend(missing_shards(&self.runs).filter(|_| plan.only_cases.is_none()));
+        self.checks.extend(missing_shards(plan, &self.runs).filter(|_| plan.only_cases.is_none()));
         self.checks.extend(human_verdicts(&self.runs));
         self.warnings.extend(cohorts.iter().filter_map(|cohort| mixed_agents(cohort)));
     }
@@ -121,10 +121,8 @@ impl Decision {
                 many => format!("{many} files cannot be read in full, among them {first}"),
             };
             let position = if self.runs.is_empty() { 0 } else { self.checks.len() };
-            self.checks.insert(
-                position,
-                Check::new("evidence", "Every file is readable", Standing::NoEvidence, message),
-            );
+            self.checks
+                .insert(position, Check::new("evidence", "Unreadable files", Standing::NoEvidence, message));
         }
     }
 
@@ -191,7 +189,7 @@ fn every_run_passes(runs: &[Arc<Summary>]) -> Vec<Check> {
         let message = format!("{} in {}; {}", units::count(trials.len(), "run"), run.cohort, run.reason());
         Some(Check::new("runs", format!("Case: {}", run.case), standing(run), message).on_run(run))
     });
-    std::iter::once(Check::new("runs", "Every run passes", worst, message)).chain(by_case).collect()
+    std::iter::once(Check::new("runs", "Runs", worst, message)).chain(by_case).collect()
 }
 
 /// They decide nothing here, since their runs' statuses already hold them. They are listed so that none goes unseen.
@@ -206,19 +204,20 @@ fn human_verdicts(runs: &[Arc<Summary>]) -> Vec<Check> {
     summary.into_iter().chain(details).collect()
 }
 
-fn missing_shards(runs: &[Arc<Summary>]) -> Option<Check> {
+fn missing_shards(plan: &Plan, runs: &[Arc<Summary>]) -> Option<Check> {
     let seen: BTreeSet<_> = runs.iter().filter_map(|run| Some((&run.cohort, run.shard?))).collect();
     let expected =
         seen.iter().flat_map(|(cohort, (_, all))| (1..=*all).map(move |own| (*cohort, (own, *all))));
-    let missing: BTreeSet<_> = expected.filter(|shard| !seen.contains(shard)).collect();
+    let mut missing: BTreeSet<_> = expected.filter(|shard| !seen.contains(shard)).collect();
+    // A shard's cases may have been run since, by other means.
+    missing.retain(|(cohort, _)| {
+        let own = runs.iter().filter(|run| run.cohort == **cohort);
+        let cases: BTreeSet<_> = own.filter_map(|run| Some(run.claim?.case)).collect();
+        plan.suite().is_none_or(|suite| cases.len() < suite.cases.len())
+    });
     let names = some_of(missing.iter().map(|(cohort, (own, all))| format!("{own}/{all} of {cohort}")));
     (!missing.is_empty()).then(|| {
-        Check::new(
-            "evidence",
-            "Every shard is here",
-            Standing::NoEvidence,
-            format!("no run is from shard {names}"),
-        )
+        Check::new("evidence", "Shards", Standing::NoEvidence, format!("no run is from shard {names}"))
     })
 }
 

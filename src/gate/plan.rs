@@ -68,8 +68,20 @@ impl Source {
         let path = match self {
             Self::Path(path) => path,
             Self::Label(label) => {
-                let hint =
-                    || text::did_you_mean(label, catalog.cohorts.iter().map(|cohort| cohort.name.as_str()));
+                let hint = || {
+                    let other = other.and_then(Self::label);
+                    let names = catalog.cohorts.iter().map(|cohort| cohort.name.as_str());
+                    match (
+                        text::did_you_mean(label, names.filter(|name| Some(*name) != other.as_deref())),
+                        other,
+                    ) {
+                        (none, Some(other)) if none.is_empty() && !catalog.cohorts.is_empty() => format!(
+                            "; only `{}` is here. Fetch or run the other side, or decide on one alone with --cohort",
+                            text::name(&other)
+                        ),
+                        (hint, _) => hint,
+                    }
+                };
                 return catalog
                     .cohort(label)
                     .cloned()

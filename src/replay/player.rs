@@ -301,7 +301,10 @@ impl Player {
         let hint = match &named {
             Some(_) if differences.is_empty() => String::new(),
             Some(named) => {
-                format!(" The nearest recorded request is {named}; here {}.", differences.join(", "))
+                format!(
+                    " The nearest recorded request is {named}; here {}. Record it, or declare its reply.",
+                    differences.join(", ")
+                )
             }
             None => format!(" Nothing was recorded of {}: record it, or list it as live.", parsed.host),
         };

@@ -78,12 +78,13 @@ pub struct Part {
 }
 
 /// Folds what is alike, and what is only reworded before the first difference. What a failed verdict rests
-/// on is never folded.
+/// on is never folded, nor another result of the same call, which may be the cause of all that follows.
 pub fn parts(alignment: &Alignment, runs: [Option<&Run>; 2]) -> Vec<Part> {
     let blamed = runs.map(|run| run.map(blamed_events).unwrap_or_default());
     let mut parts: Vec<Part> = Vec::new();
     for (index, line) in alignment.lines.iter().enumerate() {
-        let is_early = alignment.first_difference.is_some_and(|first| index < first);
+        let is_early =
+            alignment.first_difference.is_some_and(|first| index < first) && !is_other_result(line, runs);
         let is_blamed = (0..2).any(|side| {
             line.steps[side].is_some_and(|step| blamed[side].iter().any(|event| step.covers(*event)))
         });
@@ -94,6 +95,11 @@ pub fn parts(alignment: &Alignment, runs: [Option<&Run>; 2]) -> Vec<Part> {
         }
     }
     parts
+}
+
+pub fn is_other_result(line: &Line, runs: [Option<&Run>; 2]) -> bool {
+    let is_call = |(run, step): (&Run, Step)| matches!(run.events[step.event].body, Body::ToolCall(_));
+    line.kind == Kind::Reworded && runs[0].zip(line.steps[0]).is_some_and(is_call)
 }
 
 pub fn blamed_events(run: &Run) -> Vec<usize> {
@@ -136,6 +142,7 @@ fn step_cell(run: &Run, step: &Step, with_result: bool) -> Cell {
     };
     match (step.error(run), step.result(run).filter(|_| with_result)) {
         (Some(error), _) => words += &format!(" ! {error}"),
+        (None, Some(result)) if result.result.is_empty() => words += " → (empty)",
         (None, Some(result)) => words += &format!(" → {}", result.result.brief()),
         _ => {}
     }

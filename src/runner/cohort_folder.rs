@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{Job, Order, Runner};
 use crate::store;
-use crate::trace::{Run, text, units};
+use crate::trace::{Run, Status, text, units};
 
 /// What to do when the cohort holds trials of another version of the agent.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub struct CohortFolder {
     trials: HashMap<String, (u32, u32)>,
     /// How many of them another version of the agent made.
     foreign: usize,
+    /// How many of them are no pass.
+    unsound: usize,
     /// For the user.
     pub note: Option<String>,
 }
@@ -33,11 +35,13 @@ pub struct CohortFolder {
 impl CohortFolder {
     pub fn read(runner: &Runner, traces: &Path, name: &str) -> Self {
         let path = traces.join(text::file_name(name));
-        let keep = |run: Run| vec![(run.fact("agent") != Some(&runner.fingerprint), run.case, run.trial)];
+        let keep = |run: Run| {
+            vec![(run.fact("agent") != Some(&runner.fingerprint), run.status(), run.case, run.trial)]
+        };
         let runs =
             if path.exists() { store::load(std::slice::from_ref(&path), &keep).items } else { Vec::new() };
         let mut trials: HashMap<_, (u32, u32)> = HashMap::new();
-        for (_, case, trial) in &runs {
+        for (.., case, trial) in &runs {
             let (count, next) = trials.entry(case.clone()).or_default();
             (*count, *next) = (*count + 1, (*next).max(trial.map_or(0, |trial| trial.saturating_add(1))));
         }
@@ -46,6 +50,7 @@ impl CohortFolder {
             path,
             trials,
             foreign: runs.iter().filter(|(is_foreign, ..)| *is_foreign).count(),
+            unsound: runs.iter().filter(|(_, status, ..)| *status != Status::Pass).count(),
             note: None,
         }
     }
@@ -67,7 +72,14 @@ impl CohortFolder {
                 });
             }
             _ if folder.is_of_this_agent() => {
-                format!("Adding to the {all} that {name} holds of this same agent")
+                let still = format!(
+                    ". {} did not pass, and a gate counts those too; --replace moves all aside",
+                    folder.unsound
+                );
+                format!(
+                    "Adding to the {all} that {name} holds of this same agent{}",
+                    if folder.unsound > 0 { &still } else { "" }
+                )
             }
             OnChange::Mix => format!("warning: {name} will mix trials of different versions of the agent"),
             OnChange::Refuse => bail!(

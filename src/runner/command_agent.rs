@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Runner;
 use super::agent::{Talker, interrupted};
@@ -42,20 +42,24 @@ impl<'a> CommandAgent<'a> {
     }
 
     /// True if the line ends the turn.
-    fn record(&mut self, line: Line, tape: &mut Tape) -> bool {
+    fn record(&mut self, line: Line, tape: &mut Tape) -> Result<bool, Failure> {
         let event = Some(&line.text)
             .filter(|_| !line.is_stderr)
             .and_then(|text| native::read_event(text))
             .filter(is_its_to_say);
+        if let Some(slip) = slip(&line, event.as_ref()) {
+            self.log(&line.text, tape);
+            return Err(Failure::of_harness(format!("the agent printed {slip}")));
+        }
         let Some(mut event) = event else {
             self.log(&line.text, tape);
-            return false;
+            return Ok(false);
         };
         let goes_on =
             event.extra.extract_if(.., |(key, _)| key == "final").any(|(_, value)| value.raw() == "false");
         let is_reply = matches!(&event.body, Body::Message(message) if message.role == Role::Assistant);
         tape.push_seen(event, line.read_at);
-        is_reply && !goes_on
+        Ok(is_reply && !goes_on)
     }
 
     fn log(&mut self, text: &str, tape: &mut Tape) {
@@ -82,8 +86,24 @@ impl<'a> CommandAgent<'a> {
             }
             _ => "",
         };
-        Failure::of_agent(format!("the agent {}{hint}", self.group.explain(halt, self.runner.limit())))
+        let cause = self.group.explain(halt, self.runner.limit());
+        // Reports show only the first line.
+        let hint = if cause.ends_with("nothing") { hint.replace('\n', ". ") } else { hint.to_owned() };
+        Failure::of_agent(format!("the agent {cause}{hint}"))
     }
+}
+
+/// A call or a reply that the checks would not see, so that one which forbids it would pass.
+fn slip(line: &Line, event: Option<&Event>) -> Option<String> {
+    if let Some(Event { body, extra, .. }) = event {
+        let is_blank = matches!(body, Body::Message(message) if message.text.is_empty());
+        let has_content = extra.iter().any(|(key, value)| key == "content" && !value.is_empty());
+        return (is_blank && has_content)
+            .then(|| "a `message` with `content`; name that key `text`".to_owned());
+    }
+    let object: Value = line.text.parse().ok().filter(|_| !line.is_stderr)?;
+    let kind = object["type"].as_str().filter(|kind| *kind != "toolCall" && object["name"].is_string())?;
+    (native::respelled(kind) == Some("toolCall")).then(|| format!("the type `{kind}`; spell it `toolCall`"))
 }
 
 /// An agent cannot grade itself, end its own run or speak for the user.
@@ -103,7 +123,7 @@ impl Talker for CommandAgent<'_> {
         loop {
             let line =
                 self.group.next_line(deadline, &self.runner.stop).map_err(|halt| self.failure(halt))?;
-            if self.record(line, tape) {
+            if self.record(line, tape)? {
                 return Ok(());
             }
         }
@@ -115,7 +135,7 @@ impl Talker for CommandAgent<'_> {
         let deadline = if self.turns > 0 { deadline.min(Instant::now() + PARTING) } else { deadline };
         loop {
             match self.group.next_line(deadline, &self.runner.stop) {
-                Ok(line) => _ = self.record(line, tape),
+                Ok(line) => _ = self.record(line, tape)?,
                 Err(Halt::Exited(Some(status))) if status.success() => return Ok(()),
                 Err(Halt::TimedOut) if self.turns > 0 => {
                     tape.push(Body::Log(

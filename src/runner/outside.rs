@@ -34,8 +34,7 @@ impl Runner {
                 Mode::Record(Recorder::open(folder, &outside.verbatim)?)
             }
             Some((replay, folder)) => {
-                let player = Player::open(folder, outside.is_strict || replay.strict)
-                    .context("in `replay`, which `run --record` can fill")?;
+                let player = Player::open(folder, outside.is_strict || replay.strict)?;
                 self.meta.insert("corpus".to_owned(), player.corpus.fingerprint.clone().into());
                 Mode::Replay(Box::new(player))
             }

@@ -86,6 +86,10 @@ impl Runner {
         services::limit(self.agent.timeout_ms.as_deref())
     }
 
+    pub fn has_reset(&self) -> bool {
+        self.agent.reset.is_some()
+    }
+
     /// Refuses a case that could not be run as it is declared.
     pub fn check(&self, case: &SuiteCase) -> Result<()> {
         let id = &*case.id;
@@ -122,6 +126,23 @@ impl Runner {
     pub fn warnings(&self) -> Vec<String> {
         let has_criteria = self.suite.cases.iter().any(|case| !case.criteria.is_empty());
         let unjudged = "the suite has criteria and no `judge`, so those cases cannot pass until `tracejar judge` grades them";
-        Vec::from_iter((has_criteria && self.judge.is_none()).then(|| unjudged.to_owned()))
+        let unjudged = (has_criteria && self.judge.is_none()).then(|| unjudged.to_owned());
+        let absent =
+            self.absent_script().map(|script| format!("the agent's `{script}` is not beside the suite file"));
+        unjudged.into_iter().chain(absent).collect()
+    }
+
+    /// One that neither the suite's folder nor the trial's will hold, as far as can be told.
+    fn absent_script(&self) -> Option<&String> {
+        let has_files = self
+            .suite
+            .cases
+            .iter()
+            .any(|case| case.state.as_ref().is_some_and(|state| state.files.is_some()));
+        let words = self.agent.command.as_ref().filter(|_| self.agent.cwd.is_none() && !has_files)?;
+        let is_script = |word: &&String| {
+            [".py", ".js", ".mjs", ".ts", ".sh", ".rb"].iter().any(|ending| word.ends_with(ending))
+        };
+        words.iter().take(2).find(is_script).filter(|script| !self.root.join(script).exists())
     }
 }

@@ -35,6 +35,7 @@ impl Runner {
         run.meta.clone_from(&self.meta);
         run.note("user", world.user.as_str());
         run.note("criteria", (!case.criteria.is_empty()).then(|| digest(case.criteria.iter())));
+        run.note("turns", digest(case.turns.iter().chain(&case.scenario)));
         run.note("redacted", self.is_recording().then_some(true));
         run.note("plannedTrials", job.planned);
         let tape = Tape::start(path, run, &self.secrets)?;

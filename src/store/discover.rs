@@ -54,7 +54,9 @@ pub fn missing(root: &Path) -> Option<Problem> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let names: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
         let typed = root.file_name().unwrap_or_default().to_string_lossy();
-        let close = names.iter().map(String::as_str).filter(|name| strsim::jaro_winkler(name, &typed) > 0.85);
+        let close = names.iter().map(String::as_str).filter(|name| {
+            strsim::jaro_winkler(name, &typed) > 0.85 && name.len() <= typed.len() + ".jsonl.gz".len()
+        });
         let hint = Some(text::did_you_mean(&typed, close)).filter(|hint| !hint.is_empty());
         format!("no such file or folder{}", hint.as_deref().unwrap_or("; check the path"))
     } else {

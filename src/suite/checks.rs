@@ -9,6 +9,8 @@ use super::{Suite, SuiteCase};
 use crate::trace::difference::{alike, between};
 use crate::trace::{Body, Ending, Grader, Json, Run, USER, Verdict, units};
 
+pub const NOT_JUDGED: &str = "not judged yet; run `tracejar judge`";
+
 impl Suite {
     /// Replaces the verdicts of any earlier suite with this case's, and lends the run a state if it has none.
     pub fn apply(&self, case: &SuiteCase, run: &mut Run) {
@@ -165,8 +167,13 @@ impl Checker<'_> {
                 Verdict::new(name, Grader::Check, true).resting_on([index])
             }
             Some((index, actual)) => {
-                let wrong = verdict(name, false, || format!("It had {}.", Json::describe(&actual)))
-                    .resting_on([index]);
+                let wrong = verdict(name, false, || match Json::describe(&actual) {
+                    had if had.is_empty() || actual.is_null() => {
+                        "Its `args` have none of those keys.".to_owned()
+                    }
+                    had => format!("It had {had}."),
+                })
+                .resting_on([index]);
                 Verdict { expected: wanted.into(), actual: actual.into(), ..wrong }
             }
         });
@@ -302,11 +309,7 @@ impl Checker<'_> {
                 .verdicts()
                 .any(|given| given.counts && (given.name == personal || given.name == *criterion))
             {
-                self.demand(Verdict::unavailable(
-                    criterion,
-                    Grader::Judge,
-                    "not judged yet; run `tracejar judge`",
-                ));
+                self.demand(Verdict::unavailable(criterion, Grader::Judge, NOT_JUDGED));
             }
         }
         if self.is_complete && self.verdicts.is_empty() && !run.verdicts().any(|given| given.counts) {

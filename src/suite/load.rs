@@ -45,7 +45,7 @@ impl Suite {
         };
         let Some(path) = found else {
             bail!(
-                "there is no tracejar.suite.json here; name one with --config, or draft one with `tracejar suite init`"
+                "there is no tracejar.suite.json, .yaml or .toml here; name one with --config, or draft one with `tracejar suite init`"
             );
         };
         let mut suite: Self = syntax::read(&path)?;

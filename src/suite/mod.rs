@@ -11,6 +11,7 @@ mod shapes;
 mod syntax;
 mod world;
 
+pub use checks::NOT_JUDGED;
 pub use claims::Claims;
 pub use draft::{draft_case, draft_suite};
 pub use load::{default_file, json_schema};

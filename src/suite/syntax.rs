@@ -93,6 +93,7 @@ fn reword(cause: &str) -> (String, Option<&str>) {
     let swaps = [
         ("missing field", "add the missing key"),
         ("duplicate field", "remove the repeated key"),
+        ("sequence start", "a list, such as [python3, agent.py]"),
         ("a sequence", "a list"),
         ("sequence", "a list"),
         ("f64", "a number"),

@@ -78,6 +78,7 @@ pub struct Counters {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Conditions {
     pub state: u64,
+    pub turns: u64,
     pub criteria: u64,
     pub judge: u64,
     pub corpus: u64,
@@ -208,6 +209,7 @@ impl Conditions {
                 .filter(|verdict| verdict.counts)
                 .find_map(|verdict| verdict.basis.as_ref()?.split(':').next())
                 .map_or(0, hash),
+            turns: noted("turns"),
             corpus: noted("corpus"),
             agent: noted("agent"),
         }
@@ -227,7 +229,13 @@ fn reasons(run: &Run) -> Vec<String> {
         .and_then(|trouble| trouble.lines().next().map(str::to_owned))
         .into_iter()
         .chain(against.map(explain));
-    all.take(MOST).map(|reason| text::one_line(&reason.trim().replace('\n', " · "), LONGEST)).collect()
+    let mut all: Vec<_> =
+        all.take(MOST).map(|reason| text::one_line(&reason.trim().replace('\n', " · "), LONGEST)).collect();
+    // The agent may have done right by a reply that the real service would never give.
+    if let Some(first) = all.first_mut().filter(|_| Counters::of(run).synthesized > 0) {
+        *first += " (It was given a synthesized reply.)";
+    }
+    all
 }
 
 fn cohort_name(origin: &Origin) -> String {

@@ -56,6 +56,7 @@ fn only_a_settled_suite_is_called_clean() {
     let suite = |script, ids| shell_suite(script, ids, "shared", Value::Null);
     suite(":", &["a", "b"]).run("audit").exits(0).says("No order dependence");
     suite(":", &["a", "b"]).run("audit --budget 5").exits(3).says("the budget ran out");
+    suite("word=no", &["a", "b"]).run("audit").exits(0).says("a failed every time, even alone. Leftovers");
     suite(":", &["a"]).run("audit").exits(3).says("one case");
     suite("exit 1", &["a", "b"]).run("audit").exits(3).says("every trial was an error");
 }

@@ -83,7 +83,7 @@ impl Corpus {
     pub fn open(folder: &Path) -> Result<Self> {
         let manifest = Manifest::read(folder)?;
         let manifest = manifest.with_context(|| {
-            format!("there is no corpus in {}; make one with `tracejar record`", folder.display())
+            format!("there is no corpus in {}; make one with `tracejar run --record`, or `tracejar record -- COMMAND`", folder.display())
         })?;
         let inside = |folder: &Path| {
             fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect::<Vec<_>>()

@@ -78,6 +78,10 @@ impl Station {
         }
     }
 
+    pub fn was_used(&self) -> bool {
+        self.counts.iter().any(|count| count.load(Ordering::SeqCst) > 0)
+    }
+
     pub fn misses(&self) -> usize {
         self.counts[Source::Miss as usize].load(Ordering::SeqCst)
     }

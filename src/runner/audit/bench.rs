@@ -133,7 +133,7 @@ impl<'a> Bench<'a> {
 
     /// With nothing to clear outside stores, leftovers that stay for good cannot be told from one fluke.
     pub fn looks_stuck(&self, case: usize) -> bool {
-        self.runner.agent.reset.is_none() && self.changes(case) == 1
+        !self.runner.has_reset() && self.changes(case) == 1
     }
 
     pub fn overall(&self, case: usize) -> Score {

@@ -39,6 +39,8 @@ pub struct Audit {
     pub found: Vec<Dependence>,
     /// Cases that both pass and fail whatever comes before them, with how often they passed.
     pub flaky: Vec<(usize, Score)>,
+    /// Cases that failed every time, even alone.
+    pub never_passed: Vec<usize>,
     /// Cases that it could not settle, with why.
     pub open: Vec<(usize, String)>,
     pub trials: usize,
@@ -95,6 +97,8 @@ fn investigate(
                 }
                 None => audit.flaky.push((case, bench.overall(case))),
             }
+        } else if bench.overall(case).passed == 0 {
+            audit.never_passed.push(case);
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::{read, read_event, recognise, verdict};
+pub use read::{read, read_event, recognise, respelled, verdict};
 pub use write::{header, line, lines};
 
 pub const VERSION: u64 = 1;

@@ -167,10 +167,15 @@ fn event(kind: &str, mut fields: Fields) -> Result<Event, String> {
     Ok(placed(body, fields))
 }
 
+/// The type that is meant by one such as `tool_call`.
+pub fn respelled(kind: &str) -> Option<&'static str> {
+    let letters: String = kind.chars().filter(char::is_ascii_alphanumeric).collect();
+    ["toolCall", "toolResult", "verdict"].into_iter().find(|known| known.eq_ignore_ascii_case(&letters))
+}
+
 /// A misspelled call or verdict must not be shown and then ignored.
 fn unknown(kind: &str) -> Result<Body, String> {
-    let letters: String = kind.chars().filter(char::is_ascii_alphanumeric).collect();
-    match ["toolCall", "toolResult", "verdict"].iter().find(|known| known.eq_ignore_ascii_case(&letters)) {
+    match respelled(kind) {
         Some(known) => Err(format!("the type `{kind}` is spelled `{known}`")),
         None => Ok(Body::Other(kind.to_owned())),
     }

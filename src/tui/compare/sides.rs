@@ -150,6 +150,8 @@ impl Blocks for Steps {
         if open.alignment.first_difference == Some(number) {
             let words = if line.kind == Kind::Changed {
                 "first difference"
+            } else if difference::is_other_result(line, open.runs()) {
+                "the same actions; first difference in a result"
             } else {
                 "the same actions; first difference in wording"
             };

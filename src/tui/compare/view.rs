@@ -95,10 +95,13 @@ fn summary(comparison: &Comparison, side: usize, columns: usize) -> Row {
     row =
         row.then(Row::new(Tone::Text, &rate.map_or("no verdicts".to_owned(), PassRate::describe)).padded(15));
     row = row.then(interval(rate, (columns / 4).min(31)));
-    let finding = comparison.finding();
+    let (finding, regressed) = (comparison.finding(), comparison.counted(Label::Regressed).count());
     let result = match (side, finding) {
         (0, _) => Row::new(Tone::Muted, &format!("overall {}", units::p_value(comparison.p_value))),
         (_, Finding::Ok) => Row::new(Tone::Pass, "✓ ok"),
+        (_, Finding::Regressed) if !comparison.has_dropped() && regressed > 0 => {
+            Row::new(Tone::Fail, &format!("✗ {} regressed", units::count(regressed, "case")))
+        }
         (_, Finding::Regressed) => Row::new(Tone::Fail, "✗ regressed"),
         (_, Finding::Inconclusive) => Row::new(Tone::Error, "? inconclusive"),
     };
