@@ -54,7 +54,7 @@ jobs:
       - name: Fetch the baseline's traces
         run: |
           id=$(gh run list --workflow "$GITHUB_WORKFLOW" --branch main --event push --status success --limit 1 --json databaseId --jq '.[0].databaseId')
-          gh run download "$id" --pattern 'traces-*' --dir traces/baseline
+          gh run download "${id:?this workflow has not yet run on main, so there is no baseline}" --pattern 'traces-*' --dir traces/baseline
         env:
           GH_TOKEN: ${{ github.token }}
       - run: tracejar --gate --baseline main --candidate pr --format github -o reports

@@ -4,6 +4,7 @@
 
 mod agent_inspect;
 mod agents;
+mod architecture;
 mod audit;
 mod bad_input;
 mod cohort;
@@ -15,8 +16,10 @@ mod inspector;
 mod judge;
 mod list_and_show;
 mod live;
+mod manual;
 mod messy_files;
 mod proxy;
+mod pull_request;
 mod record;
 mod replay;
 mod reports;

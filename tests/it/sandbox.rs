@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -32,6 +33,13 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
 
+/// With Python's own folder first: a version manager's shim would cost each trial more than the trial does.
+static PATH: LazyLock<String> = LazyLock::new(|| {
+    let ask = "import os, sys; print(os.path.dirname(sys.executable))";
+    let folder = Command::new("python3").args(["-c", ask]).output().expect("the tests need python3").stdout;
+    format!("{}:{}", String::from_utf8(folder).unwrap().trim(), std::env::var("PATH").unwrap())
+});
+
 pub struct Sandbox {
     folder: tempfile::TempDir,
     pub env: Vec<(String, String)>,
@@ -47,7 +55,7 @@ impl Sandbox {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = folder.path().join(".home").display().to_string();
-        let env = vec![("PATH".into(), std::env::var("PATH").unwrap()), ("HOME".into(), home)];
+        let env = vec![("PATH".into(), PATH.clone()), ("HOME".into(), home)];
         Self { folder, env }
     }
 

@@ -1,0 +1,163 @@
+//! The docs, the help and the demo do what they say.
+
+use regex::Regex;
+
+use crate::sandbox::{Sandbox, project};
+use crate::screen::{SMALL, Screen};
+
+fn page(name: &str) -> String {
+    std::fs::read_to_string(project(name)).unwrap()
+}
+
+fn pages() -> Vec<String> {
+    let docs = project("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    let others = ["README.md", "examples/refund-agent/README.md"].map(str::to_owned);
+    docs.filter(|name| name.ends_with(".md")).chain(others).collect()
+}
+
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let fenced = page.split(&format!("```{language}\n")).skip(1).map(str::to_owned).collect::<Vec<_>>();
+    fenced.iter().map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+}
+
+/// The arguments of each `tracejar` line, without a note or a redirection after them.
+fn commands(text: &str) -> Vec<String> {
+    let line = Regex::new(r"(?m)^ *tracejar(| .*?)(?:  .*| [#|>] .*)?$").unwrap();
+    line.captures_iter(text).map(|line| line[1].trim().to_owned()).collect()
+}
+
+/// The project that the first guide has its reader write, from the guide's own text.
+fn first_agent() -> Sandbox {
+    let (sandbox, guide) = (Sandbox::new(), page("docs/first-agent.md"));
+    sandbox
+        .write("agent.py", &blocks(&guide, "python")[0])
+        .write("tracejar.suite.yaml", &blocks(&guide, "yaml")[0]);
+    sandbox
+}
+
+/// What a page takes its reader to have.
+fn project_for(name: &str) -> Sandbox {
+    match name {
+        "docs/first-agent.md" | "docs/running.md" => first_agent(),
+        "docs/ci.md" | "README.md" => {
+            let sandbox = first_agent();
+            for cohort in ["main", "pr"] {
+                sandbox.run(&format!("run --cohort {cohort} --trials 4")).exits(0);
+            }
+            sandbox
+                .with("sample-traces/baseline", "sample-traces/baseline")
+                .with("sample-traces/candidate", "sample-traces/candidate")
+        }
+        "docs/replay.md" => {
+            let sandbox = first_agent();
+            let har = r#"{"log": {"entries": [{"request": {"method": "GET", "url": "https://shop.example/a"}, "response": {"status": 204}}]}}"#;
+            sandbox.append("tracejar.suite.yaml", &blocks(&page(name), "yaml")[0]);
+            sandbox.write("a.har", har).run("corpus import a.har").exits(0);
+            sandbox
+        }
+        "docs/audit.md" | "examples/refund-agent/README.md" => {
+            Sandbox::new().with("examples/refund-agent", "")
+        }
+        _ => {
+            let sandbox = Sandbox::new();
+            sandbox.write("traces/late-refund.jsonl", &blocks(&page("docs/trace-format.md"), "json")[0]);
+            sandbox
+                .with("tests/fixtures/formats/deepeval.json", "results.json")
+                .with("tests/fixtures/formats/langfuse.json", "trace.json")
+        }
+    }
+}
+
+#[test]
+fn every_command_in_the_docs_runs_and_exits_as_its_note_says() {
+    let run_page = |name: &String| {
+        let (sandbox, shell) = (project_for(name), blocks(&page(name), "sh").concat());
+        for line in shell.lines() {
+            let code = line.split_once("# exits ").map_or(0, |(_, note)| note[..1].parse().unwrap());
+            for command in commands(line) {
+                let ran = sandbox.run(&command);
+                assert_eq!(ran.code, code, "{name}: tracejar {command}\n{}{}", ran.out, ran.err);
+            }
+        }
+        commands(&shell).len()
+    };
+    let pages = pages();
+    let ran: usize = std::thread::scope(|scope| {
+        let threads: Vec<_> = pages.iter().map(|name| scope.spawn(move || run_page(name))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+    });
+    assert!(ran >= 25, "{ran}");
+}
+
+#[test]
+fn the_format_page_shows_a_trace_that_passes() {
+    Sandbox::new()
+        .write("t.jsonl", &blocks(&page("docs/trace-format.md"), "json")[0])
+        .run("gate t.jsonl")
+        .exits(0);
+}
+
+#[test]
+fn every_link_in_the_docs_leads_somewhere() {
+    let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    for name in pages() {
+        for found in link.captures_iter(&page(&name)) {
+            let target = if found[1].is_empty() {
+                project(&name)
+            } else {
+                project(&name).with_file_name("").join(&found[1])
+            };
+            assert!(target.exists(), "{name}: {}", &found[0]);
+            if let Some(anchor) = found.get(2) {
+                let heading = format!("# {}\n", anchor.as_str().replace('-', " "));
+                assert!(
+                    std::fs::read_to_string(target).unwrap().to_lowercase().contains(&heading),
+                    "{name}: {}",
+                    &found[0]
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn every_command_has_examples_that_parse_and_a_place_in_the_man_page() {
+    let (sandbox, listed) = (Sandbox::new(), Regex::new(r"(?m)^  ([a-z]+)  +[A-Z]").unwrap());
+    let (man, mut waiting) = (sandbox.run("man").exits(0).out, vec![String::new()]);
+    while let Some(command) = waiting.pop() {
+        let help = sandbox.run(&format!("{command} -h")).exits(0).out;
+        let (body, examples) =
+            help.split_once("\nExamples:\n").unwrap_or_else(|| panic!("no examples for `{command}`"));
+        assert!(!commands(examples).is_empty(), "{command}");
+        for example in commands(examples) {
+            // Flags are read from the left, so a wrong one is refused before the help is given.
+            sandbox.run(&format!("{} --help", example.split(" -- ").next().unwrap())).exits(0);
+        }
+        assert!(
+            man.contains(&format!("TRACEJAR{}", command.to_uppercase())) || command.is_empty(),
+            "{command}"
+        );
+        let inner = listed.captures_iter(body).filter(|line| &line[1] != "help");
+        waiting.extend(inner.map(|line| format!("{command} {}", &line[1])));
+    }
+    sandbox.run("completions bash").exits(0).says("--allow-inconclusive");
+}
+
+#[test]
+fn the_demo_opens_outside_the_checkout_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::new();
+    let scratch = sandbox.path("tmp");
+    std::fs::create_dir(&scratch).unwrap();
+    let sandbox = sandbox.with_env("TMPDIR", scratch.to_str().unwrap());
+    let mut screen = Screen::open(&sandbox, "demo", SMALL);
+    screen.shows("watching").shows("late-refund").press("c").shows("regressed").press("q");
+    assert_eq!(screen.exit_code(), 0);
+    assert_eq!(scratch.read_dir().unwrap().count(), 0);
+
+    sandbox.run("demo --dir kept").exits(0).says("late-refund");
+    sandbox.run("gate kept --baseline baseline --candidate candidate").exits(1);
+    sandbox.run("demo --dir kept").exits(2).says("in use");
+}
