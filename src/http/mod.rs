@@ -46,7 +46,9 @@ pub fn explain(error: reqwest::Error) -> String {
     if error.is_timeout() {
         "timed out".to_owned()
     } else {
-        causes.last().map(ToString::to_string).unwrap_or_default()
+        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        let hint = "; to trust a private CA, start tracejar with SSL_CERT_FILE set to it";
+        if cause.contains("UnknownIssuer") { cause + hint } else { cause }
     }
 }
 

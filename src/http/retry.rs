@@ -26,13 +26,15 @@ pub struct Refused {
     pub status: Option<u16>,
     /// The end of a sentence about the server.
     pub cause: String,
+    /// No connection was made.
+    pub is_unreached: bool,
     /// How long it asked us to wait.
     wait: Option<Duration>,
 }
 
 impl Refused {
     pub fn because(cause: impl Into<String>) -> Self {
-        Self { status: None, cause: cause.into(), wait: None }
+        Self { status: None, cause: cause.into(), is_unreached: false, wait: None }
     }
 }
 
@@ -77,7 +79,10 @@ impl Post<'_> {
             self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let failed = |error: reqwest::Error| match error.is_timeout() {
             true => Refused::because(format!("timed out after {} ms", self.limit.as_millis())),
-            false => Refused::because(format!("could not be reached: {}", super::explain(error))),
+            false => Refused {
+                is_unreached: error.is_connect(),
+                ..Refused::because(format!("could not be reached: {}", super::explain(error)))
+            },
         };
         let mut response = request
             .header("content-type", "application/json")
@@ -96,14 +101,26 @@ impl Post<'_> {
             .as_ref()
             .and_then(|answer| answer["error"]["message"].as_str())
             .map_or_else(|| String::from_utf8_lossy(&bytes), Into::into);
-        let said = said[..said.floor_char_boundary(300)].trim().to_owned();
+        let said = start_of(&said);
         let cause = match answer {
             Some(answer) if status.is_success() => return Ok(answer),
             _ if status.is_success() => format!("answered with something that is not JSON: {said}"),
             _ => format!("answered {status}: {said}"),
         };
-        Err(Refused { status: Some(status.as_u16()), cause, wait: asked_wait(response.headers()) })
+        Err(Refused {
+            status: Some(status.as_u16()),
+            cause,
+            is_unreached: false,
+            wait: asked_wait(response.headers()),
+        })
     }
+}
+
+/// Never to the middle of a word, since half a key could no longer be found and masked.
+fn start_of(text: &str) -> &str {
+    let start = &text[..text.floor_char_boundary(300)];
+    let is_in_a_key = |c: char| c.is_ascii_alphanumeric() || "-_.+/=".contains(c);
+    if start.len() < text.len() { start.trim_end_matches(is_in_a_key) } else { start }.trim()
 }
 
 fn asked_wait(headers: &HeaderMap) -> Option<Duration> {

@@ -87,7 +87,10 @@ impl Chat {
                 let answer = answer?;
                 let reply = if self.is_anthropic { anthropic_reply(&answer) } else { openai_reply(&answer) };
                 reply.ok_or_else(|| {
-                    Refused::because(format!("answered with no message: {}", Json::from(&answer).brief()))
+                    Refused::because(format!(
+                        "answered with no sound message: {}",
+                        Json::from(&answer).brief()
+                    ))
                 })
             }
         }
@@ -138,13 +141,18 @@ fn usage(answer: &Value, input: &str, output: &str) -> Option<Usage> {
 
 fn openai_reply(answer: &Value) -> Option<Reply> {
     let choice = &answer["choices"][0];
-    let message = choice.get("message").filter(|message| message.is_object())?;
-    let call = |call: &Value| ToolCall {
-        id: call["id"].as_str().unwrap_or_default().to_owned(),
-        name: Json::plain(&call["function"]["name"]),
-        args: Json::from_text(&Json::plain(&call["function"]["arguments"])),
-        by: Actor::Agent,
+    let message =
+        choice.get("message").filter(|message| message.is_object() && choice["finish_reason"] != "error")?;
+    let call = |call: &Value| {
+        let inner = call.get("function").or(call.get("custom")).unwrap_or(call);
+        Some(ToolCall {
+            id: call["id"].as_str().unwrap_or_default().to_owned(),
+            name: inner["name"].as_str()?.to_owned(),
+            args: Json::from_text(&Json::plain(inner.get("arguments").unwrap_or(&inner["input"]))),
+            by: Actor::Agent,
+        })
     };
+    let older = message.get("function_call").filter(|call| call.is_object());
     let filtered = (choice["finish_reason"] == "content_filter").then_some("its content filter stopped it");
     Some(Reply {
         text: text_of(&message["content"]),
@@ -154,7 +162,13 @@ fn openai_reply(answer: &Value) -> Option<Reply> {
             .or(filtered)
             .map(str::to_owned),
         is_cut_off: choice["finish_reason"] == "length",
-        calls: message["tool_calls"].as_array().into_iter().flatten().map(call).collect(),
+        calls: message["tool_calls"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(older)
+            .map(call)
+            .collect::<Option<_>>()?,
         usage: usage(answer, "prompt_tokens", "completion_tokens"),
     })
 }

@@ -28,8 +28,15 @@ pub fn is_secret_header(name: &str) -> bool {
 }
 
 pub fn is_credential(key: &str) -> bool {
-    const ENDINGS: [&str; 24] = [
+    const ENDINGS: [&str; 31] = [
         "password",
+        "passwordhash",
+        "passworddigest",
+        "recoverycode",
+        "recoverycodes",
+        "backupcode",
+        "backupcodes",
+        "seedphrase",
         "passwd",
         "passphrase",
         "passcode",
@@ -77,7 +84,9 @@ pub fn is_credential(key: &str) -> bool {
     let is_cursor = ["page", "next", "continuation", "sync", "pagination", "idempotency"]
         .iter()
         .any(|word| key.contains(word));
-    ends(key, &ENDINGS) || WHOLE.contains(&key) || (key.ends_with("token") && !is_cursor)
+    ends(key.trim_end_matches(|c: char| c.is_ascii_digit()), &ENDINGS)
+        || WHOLE.contains(&key)
+        || (key.ends_with("token") && !is_cursor)
 }
 
 impl Place<'_> {
@@ -88,7 +97,13 @@ impl Place<'_> {
         };
         let is_signed_url =
             self.is_in_a_url && (ends(key, &["signature"]) || ["key", "sig", "appid"].contains(&key));
-        if is_credential(key) || is_signed_url || (key == "code" && has_sibling(&["granttype", "clientid"])) {
+        // `tokens` are as often a count or a model's words, and a `code` a country's or a coupon's.
+        let is_random = digits > 0 && value.contains(char::is_lowercase) && !value.contains(' ');
+        let is_in_a_set = ends(key, &["tokens", "secrets"]) && is_random && value.len() >= 8;
+        let is_a_grant = key == "code"
+            && (has_sibling(&["granttype", "clientid"])
+                || (self.is_in_a_url && is_random && value.len() >= 16));
+        if is_credential(key) || is_signed_url || is_in_a_set || is_a_grant {
             return Some(Kind::Credential);
         }
         let is_numeric = digits * 2 >= value.chars().count();

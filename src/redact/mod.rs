@@ -6,6 +6,7 @@ pub mod form;
 pub mod json_style;
 mod keys;
 mod known;
+mod layouts;
 mod pseudonym;
 mod rules;
 mod scrub;

@@ -11,7 +11,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::keys::{self, Place, plain};
-use super::{Kind, PLACEHOLDER, Redactor, form, shapes};
+use super::{Kind, PLACEHOLDER, Redactor, form, layouts, shapes};
 
 /// JSON in a string in JSON, and so on, is followed this deep.
 const DEEPEST: usize = 8;
@@ -169,7 +169,7 @@ impl<'a> Scrub<'a> {
                     .map(|(range, kind)| (range, Some(kind))),
             );
         }
-        spans.extend(self.labelled(text));
+        spans.extend(self.labelled(text).into_iter().chain(self.laid_out(text)));
         spans.sort_by_key(|(range, kind)| (range.start, std::cmp::Reverse(range.end), kind.is_none(), *kind));
         let (mut edits, mut done) = (Vec::new(), 0);
         for (range, kind) in spans {
@@ -242,6 +242,17 @@ impl<'a> Scrub<'a> {
             spans.push((start..start + word.len(), None));
         }
         spans
+    }
+
+    fn laid_out(&self, text: &str) -> Vec<(Range<usize>, Option<Kind>)> {
+        let table = layouts::in_a_table(text);
+        let columns: Vec<_> = table.iter().take(50).map(|(name, _)| name.clone()).collect();
+        let span = |(key, range): (String, Range<usize>)| {
+            let kind = self
+                .kind_at(Place { key: &key, siblings: &columns, ..Place::default() }, &text[range.clone()])?;
+            Some((range, Some(kind)))
+        };
+        table.into_iter().chain(layouts::in_markup(text)).filter_map(span).collect()
     }
 
     pub fn value(&mut self, value: &mut Value) {

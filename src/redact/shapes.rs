@@ -27,10 +27,14 @@ const SHAPES: [Shape; 12] = [
     }),
     (Kind::Credential, r"://[^\s/:@]*:([^\s/@]+)@", |_| true),
     (Kind::Credential, r"(?-u)\b\w+_secret_[A-Za-z0-9]{16,}", |_| true),
-    (Kind::Email, r"[\p{L}0-9][\p{L}0-9._%+'-]*@[\p{L}0-9-]+(?:\.[\p{L}0-9-]+)*\.[A-Za-z]{2,}", |value| {
-        ![".png", ".jpg", ".svg", ".webp", ".gif", ".js"].iter().any(|ending| value.ends_with(ending))
-            && !value.starts_with("git@")
-    }),
+    (
+        Kind::Email,
+        r"[\p{L}0-9][\p{L}0-9._%+'-]*(?:@|&#64;|&#x40;)[\p{L}0-9-]+(?:\.[\p{L}0-9-]+)*\.[A-Za-z]{2,}",
+        |value| {
+            ![".png", ".jpg", ".svg", ".webp", ".gif", ".js"].iter().any(|ending| value.ends_with(ending))
+                && !value.starts_with("git@")
+        },
+    ),
     (Kind::Card, r"(?-u)\b(?:\d{13,16}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5})\b", is_card),
     (Kind::Phone, r"(?-u)\B\+\d{1,3}(?:[ .-]?\(?\d{1,4}\)?){2,5}\b", |value| {
         (8..=15).contains(&digits(value).len())
@@ -61,12 +65,13 @@ pub fn find(text: &str) -> Vec<(Range<usize>, Kind)> {
             .iter()
             .flat_map(|pattern| pattern.captures_iter(text))
             .filter_map(|groups| groups.get(1).or(groups.get(0)));
-        // The digits after a decimal point are no card.
+        // The digits after a decimal point are no card, and the end of a version is no phone, though 1. may be a country's code.
         let is_fraction = |start: usize| {
-            *kind == Kind::Card
-                && text[..start]
-                    .strip_suffix('.')
-                    .is_some_and(|before| before.ends_with(|c: char| c.is_ascii_digit()))
+            matches!(kind, Kind::Card | Kind::Phone)
+                && text[..start].strip_suffix('.').is_some_and(|before| {
+                    before.ends_with(|c: char| c.is_ascii_digit())
+                        && (*kind == Kind::Card || !before.ends_with('1'))
+                })
         };
         found.extend(
             values

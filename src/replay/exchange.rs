@@ -65,6 +65,7 @@ pub struct Declared {
     pub method: Option<String>,
     pub url: String,
     pub times: Option<usize>,
+    pub was_asked: bool,
     pub reply: RawReply,
 }
 
@@ -86,6 +87,7 @@ impl Declared {
             method: text("method"),
             url: text("url").unwrap_or_default(),
             times: declared["times"].as_u64().map(|times| times as usize),
+            was_asked: false,
             reply,
         }
     }

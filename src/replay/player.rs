@@ -248,9 +248,24 @@ impl Player {
             self.masked.get_or_init(|| self.index(|entry| mask(&entry.parsed, entry.pseudonyms.iter()).0));
         let (masked, ours) = mask(request, own.iter());
         let entries = index.get(&self.key(&masked))?;
-        let entry = &self.corpus.entries[entries[0]];
-        let (_, mut reply) = self.recorded(&entries[..1], self.key(request), request, world).ok()?;
-        let theirs = mask(&entry.parsed, entry.pseudonyms.iter()).1;
+        let reals: Vec<_> = ours.iter().map(|own| world.reals.get(own).unwrap_or(own).clone()).collect();
+        let pseudonyms_of = |position: &usize| {
+            let entry = &self.corpus.entries[*position];
+            (*position, mask(&entry.parsed, entry.pseudonyms.iter()).1)
+        };
+        // A value keeps the pseudonym that it was first matched to, and two values do not share one.
+        let misfit = |(_, theirs): &(usize, Vec<String>)| -> usize {
+            let each = theirs
+                .iter()
+                .zip(&reals)
+                .map(|(theirs, real)| world.reals.get(theirs).map(|taken| taken == real));
+            each.map(|is_ours| is_ours.map_or(1, |is_ours| if is_ours { 0 } else { 2 })).sum()
+        };
+        let (position, theirs) = entries.iter().take(NEIGHBOURS).map(pseudonyms_of).min_by_key(misfit)?;
+        let (_, mut reply) = self.recorded(&[position], self.key(request), request, world).ok()?;
+        for (theirs, real) in theirs.iter().zip(reals) {
+            world.reals.entry(theirs.clone()).or_insert(real);
+        }
         reply.body = theirs
             .iter()
             .zip(&ours)

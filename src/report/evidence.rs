@@ -25,11 +25,12 @@ pub fn files(
     profile: Profile,
 ) -> Vec<(&'static str, String)> {
     let mut traces: Vec<Value> = runs.iter().map(|run| native::lines(run).into()).collect();
-    if profile == Profile::Strict {
-        traces.iter_mut().chain([&mut results]).for_each(withhold);
-    }
+    // First, since a payload may give away a secret that a name repeats.
     if profile != Profile::Local {
         redact::scrub(traces.iter_mut().chain([&mut results]));
+    }
+    if profile == Profile::Strict {
+        traces.iter_mut().chain([&mut results]).for_each(withhold);
     }
     let profile = format!("{profile:?}").to_lowercase();
     let page = page(

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::tape::Tape;
+use crate::suite::SuiteCase;
 use crate::trace::Failure;
 
 pub trait Talker {
@@ -17,4 +18,10 @@ pub trait Talker {
 
 pub fn interrupted() -> Failure {
     Failure::of_harness("the run was interrupted")
+}
+
+/// It counts against the agent, except where a crash is allowed: an agent that never ran must not pass.
+pub fn never_ran(case: &SuiteCase, cause: &str) -> Failure {
+    let message = format!("the agent {cause}");
+    if case.expect_error { Failure::of_harness(message) } else { Failure::of_agent(message) }
 }

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::Runner;
-use super::agent::{Talker, interrupted};
+use super::agent::{Talker, interrupted, never_ran};
 use super::tape::Tape;
 use super::world::Scene;
 use crate::process::{self, Group, Halt, Line};
+use crate::suite::SuiteCase;
 use crate::trace::{Body, Event, Failure, Role, native};
 
 /// How long it may take to exit once every turn is answered.
@@ -29,13 +30,12 @@ impl<'a> CommandAgent<'a> {
         runner: &'a Runner,
         words: &[String],
         scene: &Scene,
-        case: &str,
+        case: &SuiteCase,
         user: &str,
     ) -> Result<Self, Failure> {
-        let group = process::start(scene.command(words))
-            .map_err(|cause| Failure::of_agent(format!("the agent {cause}")))?;
+        let group = process::start(scene.command(words)).map_err(|cause| never_ran(case, &cause))?;
         group.send(
-            &json!({"type": "start", "case": case, "user": user, "now": scene.now, "state": scene.state})
+            &json!({"type": "start", "case": *case.id, "user": user, "now": scene.now, "state": scene.state})
                 .to_string(),
         );
         Ok(Self { runner, group, turns: 0, logged: 0 })

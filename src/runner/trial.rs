@@ -56,7 +56,13 @@ impl Trial<'_> {
     /// Starts the trial's own proxy, if the suite has a use for one.
     fn connect(&mut self, scene: &mut Scene) -> Result<Option<Proxy>, Failure> {
         let Some(station) = &self.runner.station else { return Ok(None) };
-        let world = proxy::World::of_trial(station, &self.case.id, self.user, &scene.state);
+        let world = proxy::World::of_trial(
+            station,
+            &self.case.id,
+            self.user,
+            &scene.state,
+            self.case.expected_values(),
+        );
         let proxy =
             Proxy::start(world.clone(), None).map_err(|error| Failure::of_harness(format!("{error:#}")))?;
         scene
@@ -75,6 +81,9 @@ impl Trial<'_> {
         // After a miss the agent was in a world that does not exist, so not even a crash is its own.
         self.tape.catch_up(Instant::now());
         let played = self.tape.outside_fault.clone().map_or(played, |fault| Err(Failure::of_harness(fault)));
+        for url in self.tape.outside.as_ref().map(|world| world.unasked()).unwrap_or_default() {
+            self.tape.push(Body::Log(format!("(nothing asked for {url}, which the case declares)")));
+        }
         let is_allowed =
             played.as_ref().is_err_and(|failure| failure.fault == Fault::Agent && self.case.expect_error);
         let verified = if played.is_ok() || is_allowed { self.verify(scene) } else { Ok(()) };
@@ -112,12 +121,12 @@ impl Trial<'_> {
     fn converse(&mut self, scene: &Scene) -> Result<(), Failure> {
         let runner = self.runner;
         let mut agent: Box<dyn Talker> = match (&runner.endpoint, &runner.agent.command) {
-            (Some(chat), _) => Box::new(UrlAgent::new(runner, chat, scene, self.user)),
+            (Some(chat), _) => Box::new(UrlAgent::new(runner, chat, scene, self.case, self.user)),
             (None, words) => Box::new(CommandAgent::start(
                 runner,
                 words.as_ref().map_or(&[], |words| words),
                 scene,
-                &self.case.id,
+                self.case,
                 self.user,
             )?),
         };

@@ -3,29 +3,37 @@
 use std::time::Instant;
 
 use super::Runner;
-use super::agent::{Talker, interrupted};
+use super::agent::{Talker, interrupted, never_ran};
 use super::tape::Tape;
 use super::world::Scene;
 use crate::judge::chat::{Chat, Request};
+use crate::suite::SuiteCase;
 use crate::trace::{Body, Failure, Message, Role};
 
 pub struct UrlAgent<'a> {
     runner: &'a Runner,
     chat: &'a Chat,
+    case: &'a SuiteCase,
     user: &'a str,
     headers: Vec<(&'static str, String)>,
     messages: Vec<(&'a str, String)>,
 }
 
 impl<'a> UrlAgent<'a> {
-    pub fn new(runner: &'a Runner, chat: &'a Chat, scene: &'a Scene, user: &'a str) -> Self {
+    pub fn new(
+        runner: &'a Runner,
+        chat: &'a Chat,
+        scene: &'a Scene,
+        case: &'a SuiteCase,
+        user: &'a str,
+    ) -> Self {
         let history = scene.state["history"].as_array().into_iter().flatten();
         let messages =
             history.filter_map(|said| Some((said["role"].as_str()?, said["text"].as_str()?.to_owned())));
         let mut headers = vec![("x-tracejar-now", scene.now.clone()), ("x-tracejar-world", user.to_owned())];
         headers
             .extend(scene.state.get("user").map(|profile| ("x-tracejar-user", ascii(&profile.to_string()))));
-        Self { runner, chat, user, headers, messages: messages.collect() }
+        Self { runner, chat, case, user, headers, messages: messages.collect() }
     }
 }
 
@@ -54,6 +62,7 @@ impl Talker for UrlAgent<'_> {
         let reply =
             self.chat.complete(&request, &self.runner.stop).map_err(|refused| match refused.status {
                 _ if self.runner.stop.is_requested() => interrupted(),
+                _ if refused.is_unreached => never_ran(self.case, &refused.cause),
                 Some(429) => Failure::of_harness(format!("the agent {}; lower --jobs", refused.cause)),
                 _ => Failure::of_agent(format!("the agent {}", refused.cause)),
             })?;

@@ -151,13 +151,22 @@ pub struct SuiteCase {
 }
 
 impl SuiteCase {
+    /// The values that its checks look for.
+    pub fn expected_values(&self) -> Value {
+        let args: Vec<_> = self.tool_args.iter().map(|wanted| &wanted.args).collect();
+        serde_json::json!([*self.reply_contains, *self.reply_omits, args])
+    }
+
     /// Every value that the case itself gives, as one text to look in.
     pub fn declared_text(&self) -> String {
-        let args: Vec<_> = self.tool_args.iter().map(|wanted| &wanted.args).collect();
         let words = [&self.turns, &self.reply_contains, &self.reply_omits, &self.criteria]
             .map(|list| list.join("\n"));
         let patterns: Vec<_> = self.reply_matches.iter().map(|pattern| pattern.as_str()).collect();
-        format!("{} {}", serde_json::json!([self.state, self.scenario, args, patterns]), words.join("\n"))
+        format!(
+            "{} {}",
+            serde_json::json!([self.state, self.scenario, self.expected_values(), patterns]),
+            words.join("\n")
+        )
     }
 }
 

@@ -18,6 +18,7 @@ mod list_and_show;
 mod live;
 mod manual;
 mod messy_files;
+mod outside_world;
 mod proxy;
 mod pull_request;
 mod record;

@@ -175,7 +175,7 @@ fn a_damaged_or_newer_corpus_and_a_stale_learned_file_are_named() {
         .says("corpus version 2");
 }
 
-const FETCHES: &str = "import urllib.request\nemit(type='toolCall', id='1', name='fetch', args={})\n\
+pub const FETCHES: &str = "import urllib.request\nemit(type='toolCall', id='1', name='fetch', args={})\n\
                        try: got = json.load(urllib.request.urlopen(text))\nexcept urllib.error.HTTPError as error: got = error.code\n\
                        emit(type='toolResult', id='1', result=got); say(f'I found {got}')";
 

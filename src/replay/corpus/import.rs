@@ -118,5 +118,8 @@ fn reply(given: &Value) -> Option<RawReply> {
         .into_iter()
         .find_map(Value::as_u64);
     let (headers, body) = content(given);
+    // Browsers leave out a body that they no longer hold.
+    let has_lost_its_body = body.is_empty() && given["content"]["size"].as_i64().is_some_and(|size| size > 0);
+    let status = status.filter(|_| !has_lost_its_body);
     Some(RawReply { status: status.filter(|status| (200..600).contains(status))? as u16, headers, body })
 }

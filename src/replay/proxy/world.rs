@@ -49,12 +49,19 @@ impl World {
         Arc::new(Self { station: Arc::clone(station), trial: None, state: Mutex::default() })
     }
 
-    pub fn of_trial(station: &Arc<Station>, case: &str, user: &str, declared: &Value) -> Arc<Self> {
+    /// What is `declared` or `expected` comes back in place of its pseudonym, or no check on it would hold.
+    pub fn of_trial(
+        station: &Arc<Station>,
+        case: &str,
+        user: &str,
+        declared: &Value,
+        expected: Value,
+    ) -> Arc<Self> {
         let mut state = State { captured: Some(HashMap::new()), ..State::default() };
         state.declared = declared["http"].as_array().into_iter().flatten().map(Declared::of).collect();
         state.sitting.user = Some(user.to_owned());
         if let Mode::Replay(player) = &station.mode {
-            state.playback = player.playback(Some(user.to_owned()), declared);
+            state.playback = player.playback(Some(user.to_owned()), &vec![declared.clone(), expected].into());
         }
         Arc::new(Self {
             station: Arc::clone(station),
@@ -74,6 +81,16 @@ impl World {
     /// The exchanges that had ended by then.
     pub fn take_noted(&self, until: Instant) -> Vec<Noted> {
         self.state().noted.extract_if(.., |noted| noted.at <= until).collect()
+    }
+
+    /// The declared URLs that no request has matched.
+    pub fn unasked(&self) -> Vec<String> {
+        self.state()
+            .declared
+            .iter()
+            .filter(|declared| !declared.was_asked)
+            .map(|declared| declared.url.clone())
+            .collect()
     }
 
     /// All that recording has taken out of this world's exchanges.
@@ -114,6 +131,7 @@ impl World {
                 .iter_mut()
                 .find(|declared| declared.times != Some(0) && declared.names(request))?;
             declared.times = declared.times.map(|times| times - 1);
+            declared.was_asked = true;
             declared.reply.clone()
         };
         self.note_raw(Source::Declared, request, Some(&reply), None);

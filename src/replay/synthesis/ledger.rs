@@ -39,6 +39,21 @@ fn split(address: &str) -> (&str, &str) {
     address.trim_end_matches('/').rsplit_once('/').unwrap_or_default()
 }
 
+/// A new thing is listed there alone, or a client that pages through would meet it again and again.
+fn is_first_page(request: &Parsed) -> bool {
+    !request.fields.iter().any(|(path, value)| {
+        let (key, value) = (path.trim_start_matches("query.").to_lowercase(), Json::plain(value));
+        let is_cursor =
+            ["cursor", "pagetoken", "page_token", "starting_after"].iter().any(|word| key.ends_with(word))
+                || key == "after";
+        match key.as_str() {
+            "page" => !["", "0", "1"].contains(&value.as_str()),
+            "offset" | "skip" => !["", "0"].contains(&value.as_str()),
+            _ => is_cursor && !value.is_empty(),
+        }
+    })
+}
+
 impl Ledger {
     fn position(&self, request: &Parsed) -> Option<usize> {
         let address = request.address();
@@ -226,7 +241,9 @@ impl Ledger {
             match (listed, thing.is_deleted || is_filtered_out) {
                 (Some(position), true) => _ = items.remove(position),
                 (Some(position), false) => items[position] = item,
-                (None, false) if thing.is_new && item.is_object() => items.push(item),
+                (None, false) if thing.is_new && item.is_object() && is_first_page(request) => {
+                    items.push(item)
+                }
                 (None, _) => {}
             }
         }
