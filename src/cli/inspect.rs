@@ -1,12 +1,15 @@
 //! `tracejar [PATH…]`: the terminal UI, or `list` where there is no terminal.
 
 use std::io::{self, IsTerminal};
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::exit::NoEvidence;
 use super::reporting::Format;
+use super::rules::Evidence;
 use super::{Exit, evidence, gate, list, slips};
+use crate::gate::Plan;
 use crate::tui;
 
 #[derive(clap::Args)]
@@ -58,12 +61,15 @@ pub fn run(args: &Args) -> Result<Exit> {
     if plan.claims.is_none() || !plan.named_roots.is_empty() || plan.sides.is_some() {
         evidence::require_present(&plan)?;
     }
+    let (source, sides, limits) = (
+        Evidence { config: plan.suite().map(|suite| suite.path.clone()), ..source.clone() },
+        sides.clone(),
+        limits.clone(),
+    );
+    let for_screens = |plan| Plan { traces_leaks: true, ..plan };
+    let replan = Arc::new(move || source.plan(source.suite()?, &sides, &limits).map(for_screens));
     let ended_by = tui::run(
-        tui::Options {
-            plan: crate::gate::Plan { traces_leaks: true, ..plan },
-            case: args.case.clone(),
-            poll: args.poll,
-        },
+        tui::Options { plan: for_screens(plan), replan, case: args.case.clone(), poll: args.poll },
         theme,
     )?;
     Ok(ended_by.map_or(Exit::OK, |signal| Exit::Other(signal.exit_code())))

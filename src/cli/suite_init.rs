@@ -1,6 +1,6 @@
 //! `tracejar suite init`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -49,8 +49,12 @@ pub fn run(args: &Args) -> Result<Exit> {
     evidence::require_present(&plan)?;
     let (catalog, _) = evidence::load(&plan);
     // A run that passed shows what a case should do.
-    let mut models = BTreeMap::new();
+    let (mut models, mut passes) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
     for run in catalog.runs().filter(|run| run.is_whole()) {
+        passes
+            .entry(run.case.as_str())
+            .or_default()
+            .extend(Some(run).filter(|run| run.status == Status::Pass));
         let best = models.entry(&run.case).or_insert(run);
         if best.status != Status::Pass && run.status > best.status {
             *best = run;
@@ -62,7 +66,11 @@ pub fn run(args: &Args) -> Result<Exit> {
     let folder = std::path::absolute(&args.config)?.with_file_name("");
     let traces = std::path::absolute(plan.roots.first().map_or(Path::new("traces"), PathBuf::as_path))?;
     let name = folder.file_name().unwrap_or("suite".as_ref()).to_string_lossy();
-    let draft = suite::draft_suite(&name, &relative(&traces, &folder).to_string_lossy(), &runs);
+    let passed_without = |case: &str, tool: &str| {
+        passes.get(case).into_iter().flatten().any(|run| run.tools().all(|called| called != tool))
+    };
+    let draft =
+        suite::draft_suite(&name, &relative(&traces, &folder).to_string_lossy(), &runs, passed_without);
     let content = match args.config.extension().and_then(|extension| extension.to_str()) {
         Some("toml") => {
             toml::to_string_pretty(&draft).context("the draft holds a null, which TOML lacks; write JSON")?

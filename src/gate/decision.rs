@@ -8,7 +8,7 @@ use super::check::some_of;
 use super::{Check, Plan, Source, against_baseline, by_suite};
 use crate::cohort::Comparison;
 use crate::suite::{Standing, SuiteResult};
-use crate::trace::{Catalog, Cohort, Problem, Severity, Status, Summary, Tally, units};
+use crate::trace::{Case, Catalog, Cohort, Problem, Severity, Status, Summary, Tally, units};
 
 #[derive(Default)]
 pub struct Decision {
@@ -79,9 +79,29 @@ impl Decision {
         if !plan.has_rule() {
             self.checks.extend(every_run_passes(&self.runs));
         }
+        if self.comparison.is_some() || self.suite.is_none() {
+            self.note_absent_trials(plan, &cohorts);
+        }
         self.checks.extend(missing_shards(plan, &self.runs).filter(|_| plan.only_cases.is_none()));
         self.checks.extend(human_verdicts(&self.runs));
         self.warnings.extend(cohorts.iter().filter_map(|cohort| mixed_agents(cohort)));
+    }
+
+    /// A comparison can do with fewer trials. A rule that all must pass cannot.
+    fn note_absent_trials(&mut self, plan: &Plan, cohorts: &[Arc<Cohort>]) {
+        let is_picked = |case: &Case| plan.roots.iter().any(|root| **root == *case.trials[0].origin.path);
+        let short: Vec<_> = cohorts
+            .iter()
+            .flat_map(|cohort| &cohort.cases)
+            .filter(|case| case.absent() > 0 && !is_picked(case))
+            .collect();
+        let count = units::count(short.iter().map(|case| case.absent()).sum(), "planned trial");
+        let message = format!("{count} never stored, of {}", some_of(short.iter().map(|case| case.id())));
+        match (short.is_empty(), plan.has_rule()) {
+            (true, _) => {}
+            (_, true) => self.warnings.push(message),
+            _ => self.checks.push(Check::new("runs", "Trials", Standing::NoEvidence, message)),
+        }
     }
 
     /// Holds another folder's runs to the thresholds, for a suite whose own traces are elsewhere.
@@ -222,9 +242,8 @@ fn missing_shards(plan: &Plan, runs: &[Arc<Summary>]) -> Option<Check> {
 }
 
 fn mixed_agents(cohort: &Cohort) -> Option<String> {
-    let agents = |case: &crate::trace::Case| {
-        case.trials.iter().any(|run| run.conditions.agent != case.trials[0].conditions.agent)
-    };
+    let agents =
+        |case: &Case| case.trials.iter().any(|run| run.conditions.agent != case.trials[0].conditions.agent);
     let mixed = some_of(cohort.cases.iter().filter(|case| agents(case)).map(|case| case.id()));
     (!mixed.is_empty())
         .then(|| format!("{} holds trials of more than one version of the agent: {mixed}", cohort.name))

@@ -83,6 +83,11 @@ impl<'a> Input<'a> {
         &self.split().records
     }
 
+    /// None too if no reader has needed the records, so that asking costs nothing.
+    pub fn last_of_several(&self) -> Option<Raw<'a>> {
+        self.split.get()?.records.get(1..)?.last().copied()
+    }
+
     /// The records, parted where one list ends and another starts.
     pub fn lists(&self) -> impl Iterator<Item = &[Raw<'a>]> {
         let mut rest = self.records();

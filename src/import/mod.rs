@@ -71,13 +71,27 @@ pub fn read<'a>(text: &'a str, path: &'a Path) -> Result<(&'static str, Contents
     let input = Input::new(text, path);
     for (name, read) in formats::ALL {
         if let Some(contents) = read(&input) {
-            return Ok((name, contents?));
+            let mut contents = contents?;
+            contents.flaws.extend(foreign_ending(&input, name));
+            return Ok((name, contents));
         }
     }
     if !input.opens_like_json() {
         return Err(Refusal::NotJson);
     }
     Err(input.flaws().into_iter().next().map_or(Refusal::OtherJson, Refusal::Unreadable))
+}
+
+/// Logs pass over records that they do not know, and so would swallow another tool's file joined to them.
+fn foreign_ending(input: &Input, own: &str) -> Option<Flaw> {
+    let last = input.last_of_several()?;
+    let last = Input::new(last.get(), input.path);
+    // One message says nothing of the file that it is from.
+    let is_message = ["role", "from", "type"].iter().any(|key| last.first().has(key));
+    let (other, _) = formats::ALL.iter().filter(|_| !is_message).find(|(_, read)| read(&last).is_some())?;
+    let cause =
+        format!("it starts as {own} and ends as {other}; keep each tool's results in a file of their own");
+    (*other != own).then(|| Flaw::whole_file(cause))
 }
 
 /// The names of the formats that can be read, for messages.

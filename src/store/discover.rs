@@ -1,6 +1,6 @@
 //! Walks folders for files that may be traces.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -173,7 +173,7 @@ impl Walk {
                 return self.found.problems.push(Problem::new(&path.into(), flaw, Severity::Unreadable));
             }
         };
-        let (mut folders, mut judged, first) = (Vec::new(), HashSet::new(), self.found.files.len());
+        let (mut folders, mut judged, first) = (Vec::new(), BTreeSet::new(), self.found.files.len());
         for entry in entries.flatten() {
             let name = entry.file_name();
             match entry.file_type() {
@@ -205,6 +205,12 @@ impl Walk {
         self.found.folders.insert(path.to_owned());
         for file in self.found.files[first..].iter_mut().filter(|_| !judged.is_empty()) {
             file.may_have_verdicts = judged.contains(&super::verdict_file::beside(&file.path));
+        }
+        for orphan in judged.into_iter().filter(|file| !file.with_extension("").with_extension("").exists()) {
+            let flaw = Flaw::whole_file(
+                "its trace is gone, so its verdicts are lost; rename it as the trace was renamed, or delete it",
+            );
+            self.found.problems.push(Problem::new(&orphan.into(), flaw, Severity::Unreadable));
         }
         for name in folders {
             self.folder(&path.join(&name), real.join(&name));

@@ -1,6 +1,7 @@
 //! Finds trace files, reads them in parallel and watches them. It hands each run to the caller's function
 //! and keeps only what that returns, so memory follows the number of runs and not their size.
 
+mod changes;
 mod discover;
 mod file;
 mod reopen;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
+pub use changes::Changes;
 pub use discover::{SET_ASIDE, missing};
 pub use reopen::{Reopened, Shelf, reopen, reopen_all, with_shelf};
 pub use verdict_file::add_verdicts;

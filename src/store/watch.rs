@@ -11,7 +11,7 @@ use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use rayon::prelude::*;
 
 use super::discover::{self, Candidate};
-use super::{Keep, Loaded, file};
+use super::{Keep, Loaded, file, verdict_file};
 use crate::textfile;
 use crate::trace::{Problem, Stamp};
 
@@ -120,7 +120,8 @@ impl<T: Clone + Send + Sync, K: Keep<T>, P: FnMut(Update<T>) -> bool> Mirror<'_,
         let mut changed = Vec::new();
         for path in touched.iter().filter(|path| !path.file_name().is_some_and(discover::is_clutter)) {
             let named = self.roots.contains(path);
-            if named && !path.is_file() {
+            // A folder behind a new link is watched only by listening afresh.
+            if (named && !path.is_file()) || (path.is_symlink() && path.is_dir()) {
                 return false;
             }
             let candidate = Candidate { path: path.as_path().into(), named, may_have_verdicts: true };
@@ -128,12 +129,14 @@ impl<T: Clone + Send + Sync, K: Keep<T>, P: FnMut(Update<T>) -> bool> Mirror<'_,
                 Some(_) if path.is_file() => changed.push(candidate),
                 Some(_)
                     if !path.exists()
+                        && !verdict_file::beside(path).exists()
                         && path.parent().is_some_and(|folder| self.folders.contains(folder)) =>
                 {
                     self.files.remove(path.as_os_str());
                     self.shown = None;
                 }
                 None if path.parent().is_some_and(|folder| self.folders.contains(folder))
+                    && self.problems.is_empty()
                     && discover::is_plain_addition(path) =>
                 {
                     changed.push(candidate)

@@ -118,9 +118,9 @@ impl Claims {
 
     /// Makes a run that was read again the one that its summary describes.
     pub fn restore(&self, run: &mut Run, summary: &Summary) {
-        if let Some(claim) = summary.claim {
+        if let Some(case) = summary.claim.and_then(|claim| self.suite.cases.get(claim.case)) {
             run.case.clone_from(&summary.case);
-            self.suite.apply(&self.suite.cases[claim.case], run);
+            self.suite.apply(case, run);
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::world::State;
-use crate::trace::{Body, Grader, Role, Run, Status};
+use crate::trace::{Body, Grader, Json, Role, Run, Status, Verdict};
 
 /// A case that would replay the run: its state and turns, and checks that hold it to what it should do.
 pub fn draft_case(run: &Run) -> Value {
@@ -37,6 +37,16 @@ pub fn draft_case(run: &Run) -> Value {
             .into(),
     );
     put("forbidTools", distinct(named("must not call ")).into());
+    let quoted = |prefix: &str| -> Value {
+        run.verdicts().filter_map(|verdict| verdict.name.strip_prefix(prefix)?.strip_suffix('"')).collect()
+    };
+    put("replyContains", quoted("must say \""));
+    put("replyOmits", quoted("must not say \""));
+    let wrong_calls = run.verdicts().filter(|verdict| verdict.from_suite && !verdict.expected.is_null()).filter_map(|verdict| {
+        let (tool, _) = verdict.name.strip_prefix("must call ")?.split_once(" with ")?;
+        Some(json!({"tool": tool, "args": Json::from_text(&run.anonymous(verdict.expected.raw())).value()}))
+    });
+    put("toolArgs", wrong_calls.collect());
     let own = |by| run.verdicts().filter(move |verdict| verdict.by == by && verdict.counts);
     if run.origin.format == "agent-inspect" {
         put(
@@ -44,9 +54,15 @@ pub fn draft_case(run: &Run) -> Value {
             distinct(own(Grader::Check).filter(|v| !v.from_suite).map(|v| v.name.as_str()).collect()).into(),
         );
     }
+    // Another tool's judge goes by its scorer's name, which is nothing to grade by.
+    let is_a_sentence =
+        |verdict: &&Verdict| run.origin.format == "tracejar" || verdict.name.split_whitespace().count() > 3;
     put(
         "criteria",
-        distinct(own(Grader::Judge).map(|verdict| run.anonymous(&verdict.name)).collect()).into(),
+        distinct(
+            own(Grader::Judge).filter(is_a_sentence).map(|verdict| run.anonymous(&verdict.name)).collect(),
+        )
+        .into(),
     );
     if run.status() == Status::Error {
         put(
@@ -55,6 +71,11 @@ pub fn draft_case(run: &Run) -> Value {
         );
     }
     case.into()
+}
+
+pub fn has_checks(draft: &Value) -> bool {
+    let mut keys = draft.as_object().into_iter().flat_map(Map::keys);
+    keys.any(|key| !["id", "state", "turns", "description"].contains(&key.as_str()))
 }
 
 fn distinct<T: PartialEq>(all: Vec<T>) -> Vec<T> {
@@ -78,9 +99,21 @@ fn state(declared: Value) -> Value {
     known.into()
 }
 
-/// `runs` has one run for each case.
-pub fn draft_suite(name: &str, traces: &str, runs: &[Run]) -> Value {
-    let mut cases: Vec<_> = runs.iter().map(draft_case).collect();
+/// `runs` has one run for each case. `passed_without` says whether a trial of a case passed and never called a tool.
+pub fn draft_suite(
+    name: &str,
+    traces: &str,
+    runs: &[Run],
+    passed_without: impl Fn(&str, &str) -> bool,
+) -> Value {
+    let draft = |run: &Run| {
+        let mut case = draft_case(run);
+        if let Some(tools) = case.get_mut("requireTools").and_then(Value::as_array_mut) {
+            tools.retain(|tool| !passed_without(&run.case, tool.as_str().unwrap_or_default()));
+        }
+        case
+    };
+    let mut cases: Vec<_> = runs.iter().map(draft).collect();
     if cases.is_empty() {
         cases.push(json!({"id": "first-case", "turns": ["Hello"], "replyContains": ["hello"]}));
     }

@@ -49,10 +49,23 @@ impl Suite {
             );
         };
         let mut suite: Self = syntax::read(&path)?;
-        let base = suite.state.take().map(|state| resolve(state, &path)).transpose()?.map(|(state, _)| state);
+        let named = suite
+            .declared
+            .iter()
+            .filter_map(|case| if let FileOr::File(name) = case { Some(name) } else { None });
+        let mut sources: Vec<_> =
+            named.map(|name| path.with_file_name("").join(name)).chain([path.clone()]).collect();
+        let base = suite
+            .state
+            .take()
+            .map(|state| resolve(state, &path, &mut sources))
+            .transpose()?
+            .map(|(state, _)| state);
         let declared = std::mem::take(&mut suite.declared).into_iter().flat_map(|case| spread(case, &path));
-        suite.cases = declared.map(|case| load_case(case, base.as_deref(), &path)).collect::<Result<_>>()?;
-        suite.path = path;
+        suite.cases = declared
+            .map(|case| load_case(case, base.as_deref(), &path, &mut sources))
+            .collect::<Result<_>>()?;
+        (suite.path, suite.sources) = (path, sources);
         suite.check().map_err(|error| error.context(suite.path.display().to_string()))?;
         Ok(suite)
     }
@@ -139,20 +152,32 @@ fn spread(declared: FileOr<SuiteCase>, suite_file: &Path) -> Vec<FileOr<SuiteCas
 }
 
 /// The value, and the file that it was in.
-fn resolve<T: DeserializeOwned>(declared: FileOr<T>, within: &Path) -> Result<(Box<T>, Option<PathBuf>)> {
+fn resolve<T: DeserializeOwned>(
+    declared: FileOr<T>,
+    within: &Path,
+    sources: &mut Vec<PathBuf>,
+) -> Result<(Box<T>, Option<PathBuf>)> {
     match declared {
         FileOr::Inline(value) => Ok((value, None)),
         FileOr::File(name) => {
             let path = within.with_file_name("").join(name);
+            sources.push(path.clone());
             Ok((syntax::read(&path)?, Some(path)))
         }
     }
 }
 
-fn load_case(declared: FileOr<SuiteCase>, base: Option<&State>, suite_file: &Path) -> Result<Box<SuiteCase>> {
-    let (mut case, own_file) = resolve(declared, suite_file)?;
-    let own =
-        case.declared_state.take().map(|state| resolve(state, own_file.as_deref().unwrap_or(suite_file)));
+fn load_case(
+    declared: FileOr<SuiteCase>,
+    base: Option<&State>,
+    suite_file: &Path,
+    sources: &mut Vec<PathBuf>,
+) -> Result<Box<SuiteCase>> {
+    let (mut case, own_file) = resolve(declared, suite_file, sources)?;
+    let own = case
+        .declared_state
+        .take()
+        .map(|state| resolve(state, own_file.as_deref().unwrap_or(suite_file), sources));
     case.state = match (own.transpose()?, base) {
         (Some((own, _)), Some(base)) => Some(own.over(base)),
         (own, base) => own.map(|(own, _)| *own).or_else(|| base.cloned()),

@@ -13,7 +13,7 @@ mod world;
 
 pub use checks::NOT_JUDGED;
 pub use claims::Claims;
-pub use draft::{draft_case, draft_suite};
+pub use draft::{draft_case, draft_suite, has_checks};
 pub use load::{default_file, json_schema};
 pub use model::{Profile, Suite, SuiteCase};
 pub use results::{CaseResult, CaseStatus, Standing, SuiteResult};

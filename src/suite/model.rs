@@ -59,6 +59,9 @@ pub struct Suite {
 
     #[serde(skip)]
     pub path: PathBuf,
+    /// Every file that it was read from, and every folder of cases.
+    #[serde(skip)]
+    pub sources: Vec<PathBuf>,
     #[serde(skip)]
     #[expect(
         clippy::vec_box,

@@ -119,6 +119,12 @@ impl Case {
         &self.trials[0].case
     }
 
+    /// Trials that were planned and never stored.
+    pub fn absent(&self) -> usize {
+        let planned = self.trials.iter().filter_map(|run| run.planned_trials).max().unwrap_or(0);
+        (planned as usize).saturating_sub(self.trials.len())
+    }
+
     /// The index of the trial to show first: the first with the case's own status.
     pub fn worst_trial(&self) -> usize {
         self.trials.iter().position(|trial| trial.status == self.status).unwrap_or(0)

@@ -43,7 +43,6 @@ pub enum News {
 type Deliver = Arc<dyn Fn(News) -> bool + Send + Sync>;
 
 pub struct Errands {
-    plan: Plan,
     deliver: Deliver,
     /// The one run or judgement under way.
     long: Option<(JoinHandle<()>, Stop)>,
@@ -51,17 +50,17 @@ pub struct Errands {
 }
 
 impl Errands {
-    pub fn new(plan: Plan, deliver: impl Fn(News) -> bool + Send + Sync + 'static) -> Self {
-        Self { plan, deliver: Arc::new(deliver), long: None, short: Vec::new() }
+    pub fn new(deliver: impl Fn(News) -> bool + Send + Sync + 'static) -> Self {
+        Self { deliver: Arc::new(deliver), long: None, short: Vec::new() }
     }
 
     /// False if it must wait for another.
-    pub fn start(&mut self, errand: Errand) -> bool {
+    pub fn start(&mut self, errand: Errand, plan: Plan) -> bool {
         let was_long = matches!(errand, Errand::Rerun(_) | Errand::Judge(..));
         if was_long && self.long.as_ref().is_some_and(|(thread, _)| !thread.is_finished()) {
             return false;
         }
-        let (plan, deliver, stop) = (self.plan.clone(), Arc::clone(&self.deliver), Stop::default());
+        let (deliver, stop) = (Arc::clone(&self.deliver), Stop::default());
         let own_stop = stop.clone();
         let thread = std::thread::spawn(move || {
             let done = match errand {
@@ -152,6 +151,12 @@ fn rerun(plan: &Plan, runs: &[Arc<Summary>], stop: Stop, deliver: &Deliver) -> R
         .map(|made| made.summary.map(|run| run.status))
         .collect::<Result<_, _>>()
         .map_err(|cause| anyhow!(cause))?;
+    if runner.stop.is_requested() {
+        return Ok(format!(
+            "Stopped. Its cut trials are missing evidence in {} until `run --replace`.",
+            folder.name
+        ));
+    }
     let apart = if folder.name == *cohort { "" } else { ", as the agent has changed" };
     Ok(format!(
         "Ran {} into {}{apart}: {}.",
@@ -208,8 +213,9 @@ fn draft(plan: &Plan, open: &OpenRun) -> Result<String> {
         .with_context(|| format!("cannot write {}", path.display()))?;
     let is_listed = fresh_suite(plan).is_ok_and(|suite| suite.cases.iter().any(|case| *case.id == id));
     Ok(format!(
-        "Drafted {}. Review it{}.",
+        "Drafted {}. {}{}.",
         path.display(),
+        if suite::has_checks(&case) { "Review it" } else { "It has no check yet: add one" },
         if is_listed { "" } else { ", and list it or \"cases/\" in the suite" }
     ))
 }

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::app::App;
+use super::crew::Crew;
 use super::effect::Effect;
 use super::errands::Errands;
-use super::message::Message;
+use super::message::{Message, with};
 use super::terminal::{self, Terminal};
-use super::{Options, Theme, analyst, feed, input, opener};
+use super::{Options, Theme, input};
+use crate::gate::Plan;
 use crate::process::{self, Signal, desktop};
 use crate::trace::{text, units};
 
@@ -21,12 +23,9 @@ const PATIENCE: Duration = Duration::from_millis(5);
 pub fn run(options: Options, theme: Theme) -> Result<Option<Signal>> {
     let (sender, inbox) = mpsc::channel();
     listen_for_signals(sender.clone())?;
-    let latest = feed::spawn(options.clone(), with(&sender, Message::Snapshot));
-    let mut opener = opener::for_one(options.plan.clone(), latest, with(&sender, Message::Opened));
-    let mut pair_opener = opener::for_pairs(options.plan.clone(), with(&sender, Message::Paired));
-    let mut analyst = analyst::spawn(options.plan.clone(), with(&sender, Message::Analysed));
+    let mut crew = Crew::start(&options, &sender);
     // Dropped after the terminal is given back, since ending a run takes a moment.
-    let mut errands = Errands::new(options.plan.clone(), with(&sender, Message::News));
+    let mut errands = Errands::new(with(&sender, Message::News));
     let mut terminal = Terminal::take().context("cannot take over the terminal; try `tracejar list`")?;
     let carry_on =
         input::spawn(move |batch| _ = sender.send(batch.map_or(Message::InputEnded, Message::Input)));
@@ -48,7 +47,7 @@ pub fn run(options: Options, theme: Theme) -> Result<Option<Signal>> {
                 for event in events {
                     match app.handle(&event) {
                         Some(Effect::Quit) => return Ok(None),
-                        Some(effect) => perform(effect, &mut app, &mut terminal, &mut errands)?,
+                        Some(effect) => perform(effect, &mut app, &mut terminal, &mut errands, crew.plan())?,
                         None => {}
                     }
                 }
@@ -58,7 +57,13 @@ pub fn run(options: Options, theme: Theme) -> Result<Option<Signal>> {
             Message::Signal(Signal::Suspend) => terminal.lend(process::suspend)?,
             Message::Signal(Signal::Resume) => terminal.take_again()?,
             Message::Signal(signal) => return Ok(Some(signal)),
-            Message::Snapshot(snapshot) => app.show(snapshot),
+            Message::Snapshot(snapshot) if crew.accepts(&snapshot) => app.show(snapshot),
+            Message::Snapshot(_) => {}
+            Message::Replanned(Ok(plan)) => {
+                crew.replan(*plan);
+                app.say("The suite has changed, and was read again.".to_owned());
+            }
+            Message::Replanned(Err(cause)) => app.say(format!("The suite is as it was, since {cause}")),
             Message::Opened(opened) => {
                 app.cases.receive(opened);
                 draw_by = None;
@@ -70,21 +75,10 @@ pub fn run(options: Options, theme: Theme) -> Result<Option<Signal>> {
             Message::News(news) => app.hear(news),
             Message::Analysed(analysis) => app.answer(&analysis),
         }
-        let asked = [
-            app.cases.selected().is_some_and(|summary| opener.want(summary.clone())),
-            app.question().is_some_and(|question| analyst.want(question)),
-            app.is_comparing() && pair_opener.want(app.compare.trials().clone()),
-        ];
-        if asked.contains(&true) {
+        if crew.serve(&app) {
             draw_by.get_or_insert(Instant::now() + PATIENCE);
         }
     }
-}
-
-/// Sends what a worker delivers, and tells it whether anyone is still listening.
-fn with<T>(sender: &Sender<Message>, wrap: fn(T) -> Message) -> impl Fn(T) -> bool + use<T> {
-    let sender = sender.clone();
-    move |value| sender.send(wrap(value)).is_ok()
 }
 
 fn listen_for_signals(sender: Sender<Message>) -> Result<()> {
@@ -95,11 +89,17 @@ fn listen_for_signals(sender: Sender<Message>) -> Result<()> {
     })?)
 }
 
-fn perform(effect: Effect, app: &mut App, terminal: &mut Terminal, errands: &mut Errands) -> Result<()> {
+fn perform(
+    effect: Effect,
+    app: &mut App,
+    terminal: &mut Terminal,
+    errands: &mut Errands,
+    plan: &Plan,
+) -> Result<()> {
     match effect {
         Effect::Quit => {}
         Effect::Start(errand) => {
-            if !errands.start(errand) {
+            if !errands.start(errand, plan.clone()) {
                 app.say("Something is running already. X stops it.".to_owned());
             }
         }

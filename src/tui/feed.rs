@@ -1,9 +1,9 @@
 //! Follows the trace folders and turns each change into a snapshot, off the drawing thread.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use super::Options;
 use crate::cohort::PassRate;
+use crate::gate::Plan;
 use crate::store::{self, Mode};
 use crate::trace::{Catalog, Problem};
 
@@ -16,6 +16,7 @@ pub struct Snapshot {
     /// Files read and files to read, while there are more.
     pub progress: Option<(usize, usize)>,
     pub mode: Mode,
+    maker: Weak<()>,
 }
 
 impl Default for Snapshot {
@@ -27,6 +28,7 @@ impl Default for Snapshot {
             problems: Vec::new(),
             progress: Some((0, 0)),
             mode: Mode::Watching,
+            maker: Weak::new(),
         }
     }
 }
@@ -47,18 +49,34 @@ impl Latest {
     }
 }
 
-pub fn spawn(options: Options, deliver: impl Fn(Arc<Snapshot>) -> bool + Send + 'static) -> Latest {
-    let latest = Latest::default();
-    let own = latest.clone();
-    std::thread::spawn(move || {
-        store::watch(&options.plan.roots, options.poll, &|run| options.plan.keep(run), |update| {
-            let catalog = Catalog::new(update.loaded.items);
-            let rates = catalog.cohorts.iter().map(|cohort| PassRate::of_cases(&cohort.cases)).collect();
-            let (problems, progress, mode) = (update.loaded.problems, update.progress, update.mode);
-            let snapshot = Arc::new(Snapshot { catalog, rates, problems, progress, mode });
-            *own.0.lock().unwrap_or_else(PoisonError::into_inner) = Arc::clone(&snapshot);
-            deliver(snapshot)
+/// Dropping it ends its thread, at the next change.
+pub struct Feed {
+    pub plan: Arc<Plan>,
+    pub latest: Latest,
+    /// Its snapshots hold a weak link to this.
+    identity: Arc<()>,
+}
+
+impl Feed {
+    pub fn spawn(plan: Plan, poll: bool, deliver: impl Fn(Arc<Snapshot>) -> bool + Send + 'static) -> Self {
+        let feed = Self { plan: Arc::new(plan), latest: Latest::default(), identity: Arc::default() };
+        let (plan, latest, maker) =
+            (Arc::clone(&feed.plan), feed.latest.clone(), Arc::downgrade(&feed.identity));
+        std::thread::spawn(move || {
+            store::watch(&plan.roots, poll, &|run| plan.keep(run), |update| {
+                let catalog = Catalog::new(update.loaded.items);
+                let rates = catalog.cohorts.iter().map(|cohort| PassRate::of_cases(&cohort.cases)).collect();
+                let (problems, progress, mode) = (update.loaded.problems, update.progress, update.mode);
+                let snapshot =
+                    Arc::new(Snapshot { catalog, rates, problems, progress, mode, maker: maker.clone() });
+                *latest.0.lock().unwrap_or_else(PoisonError::into_inner) = Arc::clone(&snapshot);
+                maker.strong_count() > 0 && deliver(snapshot)
+            });
         });
-    });
-    latest
+        feed
+    }
+
+    pub fn made(&self, snapshot: &Snapshot) -> bool {
+        snapshot.maker.ptr_eq(&Arc::downgrade(&self.identity))
+    }
 }

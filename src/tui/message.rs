@@ -1,6 +1,7 @@
 //! What the event loop can be woken by.
 
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 
 use super::analyst::Analysis;
 use super::feed::Snapshot;
@@ -13,8 +14,16 @@ pub enum Message {
     InputEnded,
     Signal(Signal),
     Snapshot(Arc<Snapshot>),
+    /// The suite file was edited.
+    Replanned(Result<Box<crate::gate::Plan>, String>),
     Opened(Opened),
     News(super::errands::News),
     Paired(OpenPair),
     Analysed(Arc<Analysis>),
+}
+
+/// Sends what a worker delivers, and tells it whether anyone is still listening.
+pub fn with<T>(sender: &Sender<Message>, wrap: fn(T) -> Message) -> impl Fn(T) -> bool + use<T> {
+    let sender = sender.clone();
+    move |value| sender.send(wrap(value)).is_ok()
 }

@@ -5,6 +5,7 @@ mod app;
 mod cases;
 mod chrome;
 mod compare;
+mod crew;
 mod effect;
 mod errands;
 mod event_loop;
@@ -26,8 +27,11 @@ mod worker;
 pub use event_loop::run;
 pub use theme::Theme;
 
-#[derive(Clone)]
+/// Makes the plan again from the same flags, once the suite file has changed.
+pub type Replan = std::sync::Arc<dyn Fn() -> anyhow::Result<crate::gate::Plan> + Send + Sync>;
+
 pub struct Options {
+    pub replan: Replan,
     pub plan: crate::gate::Plan,
     pub case: Option<String>,
     pub poll: bool,

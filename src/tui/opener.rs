@@ -40,7 +40,7 @@ impl OpenPair {
 
 /// The same run, as of the same moment.
 pub fn is_same(a: &Arc<Summary>, b: &Arc<Summary>) -> bool {
-    a.origin == b.origin && a.case == b.case
+    a.origin == b.origin && a.case == b.case && a.claim == b.claim
 }
 
 fn open(

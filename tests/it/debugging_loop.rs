@@ -109,3 +109,49 @@ fn a_production_failure_becomes_a_case_that_runs() {
     sandbox.run("run --case late-refund");
     assert_eq!(sandbox.replies("local/late-refund.0"), ["I bought a kettle, order A-1009."]);
 }
+
+#[test]
+fn an_edit_to_the_suite_or_a_case_file_reaches_every_screen() {
+    let sandbox = project("say('yes')", json!({"cases": [{"id": "first", "turns": ["hi"]}, "cases/"]}));
+    let case = |wanted: &str| json!({"id": "b", "turns": ["hi"], "replyContains": wanted}).to_string();
+    sandbox.write("cases/b.json", case("yes")).run("run").exits(0);
+    let mut screen = Screen::open(&sandbox, "--case b", WIDE);
+    screen.shows("must say \"yes\"").press("3").shows("exit 0");
+    sandbox.write("cases/b.json", case("never"));
+    screen.shows("exit 1").press("1").shows("must say \"never\"");
+    let suite = sandbox.read("tracejar.suite.json");
+    sandbox.write("tracejar.suite.json", "{");
+    screen.shows("The suite is as it was");
+    sandbox.write("cases/b.json", case("y"));
+    sandbox.write("tracejar.suite.json", suite.replace(r#"{"id":"first","turns":["hi"]},"#, ""));
+    screen.shows("must say \"y\"").press("3").shows("1 of 1 case passed");
+}
+
+#[test]
+fn a_human_fail_is_on_the_whole_run_and_is_not_lost_with_a_rename() {
+    let sandbox = project("say('yes')", json!({}));
+    sandbox.run("run").exits(0);
+    Screen::open(&sandbox, "", WIDE)
+        .shows("must finish")
+        .press("F")
+        .shows("human review")
+        .press("rude\r")
+        .shows("stored");
+    sandbox.run("gate").exits(1);
+    std::fs::rename(sandbox.path("traces/local/a.0.jsonl"), sandbox.path("traces/local/b.jsonl")).unwrap();
+    sandbox.run("gate").exits(3).says("its trace is gone");
+}
+
+#[test]
+fn a_draft_keeps_the_checks_that_its_run_failed() {
+    let checks = json!({"toolArgs": [{"tool": "refund", "args": {"to": "gift"}}], "replyOmits": ["card"]});
+    let case = json!({"id": "a", "turns": ["hi"], "toolArgs": checks["toolArgs"], "replyOmits": "card"});
+    let sandbox = project(
+        "emit(type='toolCall', name='refund', args={'to': 'card'}); say('card')",
+        json!({"cases": [case]}),
+    );
+    sandbox.run("run").exits(1);
+    Screen::open(&sandbox, "", WIDE).shows("It had to=card").press("D").shows("Drafted");
+    let draft: Value = sandbox.read("cases/a-2.json").parse().unwrap();
+    assert_eq!(json!({"toolArgs": draft["toolArgs"], "replyOmits": draft["replyOmits"]}), checks);
+}

@@ -164,3 +164,36 @@ fn a_harbor_job_is_one_run_for_each_trial() {
     assert_eq!(listed["problems"], json!([]));
     sandbox.run("show job/renew__b/agent/trajectory.json").says("FAILED test_due_date");
 }
+
+#[test]
+fn two_tools_files_run_together_are_both_read_or_called_damaged() {
+    let sandbox = with_formats();
+    let pairs = FILES.iter().flat_map(|first| FILES.map(|second| (*first, second)));
+    // Loose messages hold no verdict, and say nothing of the file that they came from.
+    let is_loose =
+        |first: &str, second: &str| [first, second].contains(&"openai.json") || second == "claude-code.jsonl";
+    let pairs: Vec<_> = pairs.filter(|(first, second)| first != second && !is_loose(first, second)).collect();
+    for (first, second) in &pairs {
+        sandbox.write(&format!("all/{first}+{second}"), sandbox.read(first) + "\n" + &sandbox.read(second));
+    }
+    let listed = sandbox.run(&format!("list --json all {}", FILES.join(" "))).json();
+    let count = |key: &str, path: &str| {
+        listed[key].as_array().unwrap().iter().filter(|each| each["path"] == path).count()
+    };
+    let is_lost = |(first, second): &(&str, &str)| {
+        let both = format!("all/{first}+{second}");
+        count("problems", &both) == 0 && count("runs", &both) < count("runs", first) + count("runs", second)
+    };
+    assert_eq!(pairs.into_iter().filter(is_lost).collect::<Vec<_>>(), []);
+}
+
+#[test]
+fn a_failed_first_rollout_does_not_hide_its_file() {
+    let sandbox = with_formats();
+    sandbox.write(
+        "t/a.jsonl",
+        "{\"error\": \"boom\", \"reward\": 0}\n".to_owned() + &sandbox.read("responses.jsonl"),
+    );
+    let listed = sandbox.run("list t --json").json();
+    assert!(listed["summary"]["runs"].as_u64() > Some(0) && listed["problems"][0]["line"] == 1, "{listed}");
+}

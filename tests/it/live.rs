@@ -41,3 +41,15 @@ fn watching_shows_every_kind_of_change() {
 fn polling_shows_them_too_and_says_that_it_polls() {
     follows_the_folder("--poll", "○ polling");
 }
+
+#[test]
+fn a_folder_that_is_linked_in_later_is_watched_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t/.gitkeep", "").write("out/t/b.jsonl", scored("second", 0, true));
+    let mut screen = Screen::open(&sandbox, "t", WIDE);
+    screen.shows("watching");
+    std::os::unix::fs::symlink("../out/t", sandbox.path("t/t")).unwrap();
+    screen.shows("second");
+    sandbox.write("out/t/c.jsonl", scored("third", 0, true));
+    screen.shows("third");
+}

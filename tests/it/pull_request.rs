@@ -123,3 +123,16 @@ fn a_slip_on_the_command_line_names_the_way_out() {
     sandbox.write("s.yaml", "name: s\ntraces: t\nagent: {command: python3 agent.py}\ncases: [{id: a}]");
     sandbox.run("run --config s.yaml").exits(2).says("[python3, agent.py]");
 }
+
+#[test]
+fn a_lost_trial_is_reported_by_every_form_of_the_gate() {
+    let sandbox = project("say(text)", json!({"cases": [echo("a")]}));
+    for cohort in ["main", "pr"] {
+        sandbox.run(&format!("run --cohort {cohort} --trials 3")).exits(0);
+    }
+    std::fs::remove_file(sandbox.path("traces/pr/a.1.jsonl")).unwrap();
+    for (line, code) in [("gate --cohort pr", 3), ("gate traces/pr", 3), (GATE, 0)] {
+        sandbox.run(line).exits(code).says("1 planned trial never stored");
+    }
+    sandbox.run("gate traces/pr/a.0.jsonl").exits(0);
+}

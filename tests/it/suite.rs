@@ -141,3 +141,15 @@ fn the_published_schema_is_the_binarys() {
         "run `tracejar suite schema > docs/suite.schema.json`"
     );
 }
+
+#[test]
+fn init_requires_only_the_tools_that_every_passing_trial_called() {
+    use crate::traces::{call, end, header, lines, verdict};
+    let sandbox = Sandbox::new();
+    for (trial, other) in ["search", "recall"].into_iter().enumerate() {
+        let events =
+            [header("a", trial), call(other, json!({})), call("refund", json!({})), verdict(true), end()];
+        sandbox.write(&format!("traces/{trial}.jsonl"), lines(&events));
+    }
+    assert_eq!(sandbox.run("suite init --dry-run").json()["cases"][0]["requireTools"], json!(["refund"]));
+}

@@ -15,13 +15,13 @@ const TRANSCRIPTS: [&str; 7] =
 const REQUEST: &str = "responses_create_params";
 
 pub fn read<'a>(input: &Input<'a>) -> Reading<'a> {
-    let first = input.first();
-    let holds_messages = |key: &&str| {
-        first.items(key).is_some_and(|items| items.first().is_some_and(|item| is_message(*item)))
-    };
-    // A data set has inputs too, and nothing that happened.
-    let is_unanswered = |key: &&str| *key == "input" && !first.has("output") && !first.has("response");
-    if first.has(REQUEST) || TRANSCRIPTS.iter().any(|key| holds_messages(key) && !is_unanswered(key)) {
+    // The first rollout may be the one that failed, and hold only its error.
+    let opens_with_a_message = input.records().first().is_some_and(|record| is_message(*record));
+    if input
+        .documents()
+        .take(if opens_with_a_message { 1 } else { 4 })
+        .any(|record| holds_a_transcript(&record))
+    {
         let names = Names::of(input, input.records().len());
         let runs = input.records().iter().copied().enumerate().map(|(position, record)| {
             let names = names.clone();
@@ -47,6 +47,15 @@ pub fn read<'a>(input: &Input<'a>) -> Reading<'a> {
         Some(Pending::deferred(*list.first()?, move || bare(&list, &names, position)))
     });
     Some(Ok(Contents::of_documents(input, runs.collect())))
+}
+
+fn holds_a_transcript(record: &Fields) -> bool {
+    let holds_messages = |key: &&str| {
+        record.items(key).is_some_and(|items| items.first().is_some_and(|item| is_message(*item)))
+    };
+    // A data set has inputs too, and nothing that happened.
+    let is_unanswered = |key: &&str| *key == "input" && !record.has("output") && !record.has("response");
+    record.has(REQUEST) || TRANSCRIPTS.iter().any(|key| holds_messages(key) && !is_unanswered(key))
 }
 
 fn is_message(record: Raw) -> bool {

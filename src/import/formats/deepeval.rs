@@ -22,6 +22,9 @@ pub fn read<'a>(input: &Input<'a>) -> Reading<'a> {
         let mut cases = Vec::new();
         for document in input.documents() {
             let test_run = if document.has("testRunData") { document.inner("testRunData") } else { document };
+            if !LISTS.iter().any(|key| test_run.has(key)) {
+                required_list(&test_run, LISTS[0])?;
+            }
             for key in LISTS.iter().filter(|key| test_run.get(key).is_some()) {
                 cases.extend(required_list(&test_run, key)?);
             }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Cases;
-use crate::trace::{Grader, Verdict, text};
+use super::{Cases, Part};
+use crate::trace::{Grader, Status, Verdict, text};
 use crate::tui::effect::Effect;
 use crate::tui::errands::Errand;
 use crate::tui::keys::Action;
@@ -33,6 +33,9 @@ impl Cases {
             return Err("A run that crashed, is damaged or has not finished cannot be passed.");
         }
         let chosen = self.reader.verdicts.content().verdict(self.reader.verdicts.cursor());
+        // On a run that passed, the cursor rests on no verdict in particular until the user goes there.
+        let chosen =
+            chosen.filter(|_| self.layout.focus == Part::Verdict || open.run.status() != Status::Pass);
         let verdict = Verdict::new(chosen.map_or(REVIEW, |verdict| &verdict.name), Grader::Human, pass);
         let question = format!(
             "Why does \"{}\" {}?",
