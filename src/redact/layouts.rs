@@ -7,6 +7,9 @@ use regex::Regex;
 
 use super::keys::plain;
 
+/// Without a limit, a body of unclosed tags would be read to its end for each of them.
+const LONGEST_VALUE: usize = 4096;
+
 static TAG: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"<(?:[\w.-]+:)?([A-Za-z][\w.-]*)(\s[^<>]*)?>").ok());
 static ATTRIBUTE: LazyLock<Option<Regex>> =
@@ -38,7 +41,8 @@ pub fn in_markup(text: &str) -> Named {
 fn content_after(text: &str, tag_end: usize) -> Option<Range<usize>> {
     let rest = text[tag_end..].trim_start();
     let (rest, closing) = rest.strip_prefix("<![CDATA[").map_or((rest, "<"), |inner| (inner, "]]>"));
-    let (start, length) = (text.len() - rest.len(), rest.find(closing)?);
+    let (start, length) =
+        (text.len() - rest.len(), rest[..rest.floor_char_boundary(LONGEST_VALUE)].find(closing)?);
     // Anything else is prose that only mentions a tag.
     let is_closed = closing != "<" || rest[length..].starts_with("</");
     Some(start..start + rest[..length].trim_end().len()).filter(|content| is_closed && !content.is_empty())
