@@ -65,13 +65,12 @@ pub fn find(text: &str) -> Vec<(Range<usize>, Kind)> {
             .iter()
             .flat_map(|pattern| pattern.captures_iter(text))
             .filter_map(|groups| groups.get(1).or(groups.get(0)));
-        // The digits after a decimal point are no card, and the end of a version is no phone, though 1. may be a country's code.
+        // The digits after a decimal point are no card.
         let is_fraction = |start: usize| {
-            matches!(kind, Kind::Card | Kind::Phone)
-                && text[..start].strip_suffix('.').is_some_and(|before| {
-                    before.ends_with(|c: char| c.is_ascii_digit())
-                        && (*kind == Kind::Card || !before.ends_with('1'))
-                })
+            *kind == Kind::Card
+                && text[..start]
+                    .strip_suffix('.')
+                    .is_some_and(|before| before.ends_with(|c: char| c.is_ascii_digit()))
         };
         found.extend(
             values

@@ -62,6 +62,7 @@ fn secrets() -> impl Strategy<Value = Vec<(&'static str, String, String)>> {
                     random.clone(),
                 ),
                 ("note", format!("+1 415 555 {digits}"), format!("555 {digits}")),
+                ("note", format!("2.415-555-{digits}"), format!("555-{digits}")),
                 ("note", format!("219-09-{digits}"), format!("09-{digits}")),
                 whole("note", card.unwrap()),
                 whole("password", format!("pw{word}")),
