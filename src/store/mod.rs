@@ -4,6 +4,7 @@
 mod changes;
 mod discover;
 mod file;
+mod inbox;
 mod reopen;
 mod verdict_file;
 mod watch;
@@ -14,6 +15,7 @@ use rayon::prelude::*;
 
 pub use changes::Changes;
 pub use discover::{SET_ASIDE, missing};
+pub use inbox::{Inbox, Leash};
 pub use reopen::{Reopened, Shelf, reopen, reopen_all, with_shelf};
 pub use verdict_file::add_verdicts;
 pub use watch::{Mode, watch};

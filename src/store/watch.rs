@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
-use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use rayon::prelude::*;
 
 use super::discover::{self, Candidate};
-use super::{Keep, Loaded, file, verdict_file};
+use super::{Inbox, Keep, Loaded, file, verdict_file};
 use crate::textfile;
 use crate::trace::{Problem, Stamp};
 
@@ -35,10 +34,12 @@ pub struct Update<T> {
     pub mode: Mode,
 }
 
-/// Loads the roots, then publishes again after every change, until `publish` answers false.
+/// Loads the roots, then publishes again after every change, until `publish` answers false or the inbox's
+/// leash is dropped.
 pub fn watch<T: Clone + Send + Sync>(
     roots: &[PathBuf],
     always_poll: bool,
+    inbox: &Inbox,
     keep: &impl Keep<T>,
     publish: impl FnMut(Update<T>) -> bool,
 ) {
@@ -52,32 +53,28 @@ pub fn watch<T: Clone + Send + Sync>(
         shown: None,
         open: true,
     };
-    while mirror.open {
+    // What an earlier watcher left is old news, since a scan follows.
+    while mirror.open && inbox.after(Duration::ZERO).is_some() {
         // Listening starts before the scan, so that nothing falls between them.
-        match if always_poll { Err("asked for with --poll".to_owned()) } else { listen(roots) } {
-            Ok((_watcher, events)) => {
+        match if always_poll { Err("asked for with --poll".to_owned()) } else { listen(roots, inbox) } {
+            Ok(_watcher) => {
                 mirror.rescan(&Mode::Watching);
-                while mirror.open && mirror.follow(&events) {}
+                while mirror.open && mirror.follow(inbox) {}
             }
             Err(reason) => {
                 let root_is_missing = || roots.iter().any(|root| discover::missing(root).is_some());
                 let waits_for_root = root_is_missing();
                 while mirror.open && root_is_missing() == waits_for_root {
                     mirror.rescan(&Mode::Polling(reason.clone()));
-                    thread::sleep(POLL_INTERVAL);
+                    mirror.open &= inbox.after(POLL_INTERVAL).is_some();
                 }
             }
         }
     }
 }
 
-type Events = Receiver<notify::Result<notify::Event>>;
-
-fn listen(roots: &[PathBuf]) -> Result<(RecommendedWatcher, Events), String> {
-    let (sender, events) = mpsc::channel();
-    // Opens are masked, or each reload would ask for the next.
-    let config = Config::default().with_event_kinds(EventKindMask::CORE);
-    let mut watcher = RecommendedWatcher::new(sender, config).map_err(|error| error.to_string())?;
+fn listen(roots: &[PathBuf], inbox: &Inbox) -> Result<RecommendedWatcher, String> {
+    let mut watcher = inbox.watcher().map_err(|error| error.to_string())?;
     let (folders, files): (Vec<_>, Vec<_>) =
         roots.iter().filter(|root| !textfile::is_stream(root)).partition(|root| !root.is_file());
     // A file is replaced by renaming, which only its folder sees.
@@ -90,7 +87,7 @@ fn listen(roots: &[PathBuf]) -> Result<(RecommendedWatcher, Events), String> {
     {
         watcher.watch(path, depth).map_err(|error| error.to_string())?;
     }
-    Ok((watcher, events))
+    Ok(watcher)
 }
 
 struct Mirror<'a, T, K, P> {
@@ -108,11 +105,13 @@ struct Mirror<'a, T, K, P> {
 
 impl<T: Clone + Send + Sync, K: Keep<T>, P: FnMut(Update<T>) -> bool> Mirror<'_, T, K, P> {
     /// Waits for a change and applies it. False when the watch must be set up again.
-    fn follow(&mut self, events: &Events) -> bool {
-        let Ok(first) = events.recv() else { return false };
-        thread::sleep(SETTLE);
+    fn follow(&mut self, inbox: &Inbox) -> bool {
+        let Some((first, rest)) = inbox.next().and_then(|first| Some((first, inbox.after(SETTLE)?))) else {
+            self.open = false;
+            return false;
+        };
         let (mut touched, mut rescan) = (HashSet::new(), false);
-        for event in std::iter::once(first).chain(events.try_iter()) {
+        for event in std::iter::once(first).chain(rest) {
             let Ok(event) = event else { return false };
             rescan |= event.need_rescan();
             touched.extend(event.paths);

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use crate::cohort::PassRate;
 use crate::gate::Plan;
-use crate::store::{self, Mode};
+use crate::store::{self, Inbox, Leash, Mode};
 use crate::trace::{Catalog, Problem};
 
 /// Everything known about the traces at one moment.
@@ -16,7 +16,8 @@ pub struct Snapshot {
     /// Files read and files to read, while there are more.
     pub progress: Option<(usize, usize)>,
     pub mode: Mode,
-    maker: Weak<()>,
+    /// The plan that it was read by.
+    plan: Weak<Plan>,
 }
 
 impl Default for Snapshot {
@@ -28,7 +29,7 @@ impl Default for Snapshot {
             problems: Vec::new(),
             progress: Some((0, 0)),
             mode: Mode::Watching,
-            maker: Weak::new(),
+            plan: Weak::new(),
         }
     }
 }
@@ -49,34 +50,39 @@ impl Latest {
     }
 }
 
-/// Dropping it ends its thread, at the next change.
+/// Dropping it ends its thread.
 pub struct Feed {
     pub plan: Arc<Plan>,
     pub latest: Latest,
-    /// Its snapshots hold a weak link to this.
-    identity: Arc<()>,
+    _leash: Leash,
 }
 
 impl Feed {
     pub fn spawn(plan: Plan, poll: bool, deliver: impl Fn(Arc<Snapshot>) -> bool + Send + 'static) -> Self {
-        let feed = Self { plan: Arc::new(plan), latest: Latest::default(), identity: Arc::default() };
-        let (plan, latest, maker) =
-            (Arc::clone(&feed.plan), feed.latest.clone(), Arc::downgrade(&feed.identity));
+        let inbox = Inbox::new();
+        let feed = Self { plan: Arc::new(plan), latest: Latest::default(), _leash: inbox.leash() };
+        let (plan, latest) = (Arc::clone(&feed.plan), feed.latest.clone());
         std::thread::spawn(move || {
-            store::watch(&plan.roots, poll, &|run| plan.keep(run), |update| {
+            store::watch(&plan.roots, poll, &inbox, &|run| plan.keep(run), |update| {
                 let catalog = Catalog::new(update.loaded.items);
                 let rates = catalog.cohorts.iter().map(|cohort| PassRate::of_cases(&cohort.cases)).collect();
                 let (problems, progress, mode) = (update.loaded.problems, update.progress, update.mode);
-                let snapshot =
-                    Arc::new(Snapshot { catalog, rates, problems, progress, mode, maker: maker.clone() });
+                let snapshot = Arc::new(Snapshot {
+                    catalog,
+                    rates,
+                    problems,
+                    progress,
+                    mode,
+                    plan: Arc::downgrade(&plan),
+                });
                 *latest.0.lock().unwrap_or_else(PoisonError::into_inner) = Arc::clone(&snapshot);
-                maker.strong_count() > 0 && deliver(snapshot)
+                deliver(snapshot)
             });
         });
         feed
     }
 
     pub fn made(&self, snapshot: &Snapshot) -> bool {
-        snapshot.maker.ptr_eq(&Arc::downgrade(&self.identity))
+        snapshot.plan.ptr_eq(&Arc::downgrade(&self.plan))
     }
 }

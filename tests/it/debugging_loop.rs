@@ -155,3 +155,18 @@ fn a_draft_keeps_the_checks_that_its_run_failed() {
     let draft: Value = sandbox.read("cases/a-2.json").parse().unwrap();
     assert_eq!(json!({"toolArgs": draft["toolArgs"], "replyOmits": draft["replyOmits"]}), checks);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_edit_to_the_suite_leaves_no_watcher_behind() {
+    let sandbox = project("say('yes')", json!({"cases": ["a.json"]}));
+    let case = |wanted: &str| json!({"id": "a", "turns": ["hi"], "replyContains": wanted}).to_string();
+    sandbox.write("a.json", case("yes")).run("run").exits(0);
+    let mut screen = Screen::open(&sandbox, "", WIDE);
+    let before = screen.shows("must say").watchers();
+    for wanted in ["one", "two", "three"] {
+        sandbox.write("a.json", case(wanted));
+        screen.shows(&format!("must say \"{wanted}\""));
+    }
+    assert!(eventually(|| screen.watchers() == before), "{} were {before}", screen.watchers());
+}

@@ -106,6 +106,14 @@ impl Screen {
         last
     }
 
+    /// How many file watchers it holds.
+    #[cfg(target_os = "linux")]
+    pub fn watchers(&self) -> usize {
+        let open = std::fs::read_dir(format!("/proc/{}/fd", self.child.process_id().unwrap())).unwrap();
+        let targets = open.flatten().filter_map(|file| file.path().read_link().ok());
+        targets.filter(|target| target.to_string_lossy().contains("inotify")).count()
+    }
+
     pub fn signal(&self, name: &str) {
         let id = self.child.process_id().unwrap().to_string();
         assert!(
