@@ -152,10 +152,7 @@ fn rerun(plan: &Plan, runs: &[Arc<Summary>], stop: Stop, deliver: &Deliver) -> R
         .collect::<Result<_, _>>()
         .map_err(|cause| anyhow!(cause))?;
     if runner.stop.is_requested() {
-        return Ok(format!(
-            "Stopped. Its cut trials are missing evidence in {} until `run --replace`.",
-            folder.name
-        ));
+        return Ok("Stopped. The cut trials are missing evidence until `run --replace`.".to_owned());
     }
     let apart = if folder.name == *cohort { "" } else { ", as the agent has changed" };
     Ok(format!(
@@ -215,7 +212,7 @@ fn draft(plan: &Plan, open: &OpenRun) -> Result<String> {
     Ok(format!(
         "Drafted {}. {}{}.",
         path.display(),
-        if suite::has_checks(&case) { "Review it" } else { "It has no check yet: add one" },
+        if suite::has_checks(&case) { "Review it" } else { "Add a check" },
         if is_listed { "" } else { ", and list it or \"cases/\" in the suite" }
     ))
 }
