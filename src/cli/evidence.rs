@@ -17,11 +17,21 @@ pub fn require_present(plan: &Plan) -> Result<()> {
     }
 }
 
+fn read(plan: &Plan) -> (Catalog, Vec<Problem>) {
+    let loaded = store::load(&plan.roots, &|run| plan.keep(run));
+    (Catalog::new(loaded.items), loaded.problems)
+}
+
 /// Says on standard error what could not be read.
 pub fn load(plan: &Plan) -> (Catalog, Vec<Problem>) {
-    let loaded = store::load(&plan.roots, &|run| plan.keep(run));
-    output::problems(&loaded.problems);
-    (Catalog::new(loaded.items), loaded.problems)
+    let (catalog, problems) = read(plan);
+    output::problems(&problems);
+    (catalog, problems)
+}
+
+pub fn require_baseline(plan: &Plan) -> Result<(), NoEvidence> {
+    let Some([baseline, candidate]) = &plan.sides else { return Ok(()) };
+    baseline.cohort(Some(candidate), &read(plan).0).map(drop).map_err(NoEvidence)
 }
 
 /// As `load`, narrowed to the plan's one cohort if it names one.

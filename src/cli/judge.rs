@@ -14,7 +14,7 @@ use crate::redact::KnownSecrets;
 use crate::report::json;
 use crate::runner::{self, Graded};
 use crate::suite::{Service, Suite};
-use crate::trace::{Run, Status, Summary, units};
+use crate::trace::{Run, Status, Summary, text, units};
 
 /// Runs are read this many at a time, so that memory stays flat.
 const BATCH: usize = 256;
@@ -95,11 +95,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (catalog, problems) = evidence::load_cohort(&plan)?;
     let runs: Vec<_> = catalog
         .runs()
-        .filter(|run| {
-            (args.case.is_empty()
-                || args.case.iter().any(|pattern| crate::trace::text::fits(pattern, &run.case)))
-                && !criteria(run).is_empty()
-        })
+        .filter(|run| text::is_wanted(&args.case, &run.case) && !criteria(run).is_empty())
         .collect();
     ensure!(!runs.is_empty(), NoEvidence("no run has criteria to be judged by".to_owned()));
 

@@ -14,9 +14,8 @@ use super::{Exit, evidence, gate, output, values};
 use crate::gate::{Decision, Plan};
 use crate::report::{json, results};
 use crate::runner::{self, CohortFolder, Made, OnChange, Order, Outside, Runner};
-use crate::store;
 use crate::suite::{Isolation, Suite};
-use crate::trace::{Catalog, Status, units};
+use crate::trace::{Status, units};
 
 /// Run the suite's agent on its cases, each trial in a sealed world, and store the traces
 #[derive(clap::Args)]
@@ -112,7 +111,8 @@ pub fn run(args: &Args) -> Result<Exit> {
     let sides = Sides { baseline: args.baseline.clone(), candidate: Some(name.clone()), ..Sides::default() };
     let plan = || source.plan(Some(Arc::clone(&suite)), &sides, &Limits::default());
     if args.baseline.is_some() && !args.exit_zero {
-        require_baseline(&plan()?)?;
+        // Before any trial is paid for.
+        evidence::require_baseline(&plan()?)?;
     }
     let mut folder = CohortFolder::open(&runner, &traces, &name, on_change)?;
     folder.note.iter().for_each(|note| output::note(note));
@@ -132,13 +132,6 @@ pub fn run(args: &Args) -> Result<Exit> {
     }
     let exit = args.report(&plan, &evidence::decide(&plan))?;
     Ok(interruption.exit().unwrap_or(if args.exit_zero && exit != Exit::BadUsage { Exit::OK } else { exit }))
-}
-
-/// Before any trial is paid for.
-fn require_baseline(plan: &Plan) -> Result<(), NoEvidence> {
-    let Some([baseline, candidate]) = &plan.sides else { return Ok(()) };
-    let catalog = Catalog::new(store::load(&plan.roots, &|run| plan.keep(run)).items);
-    baseline.cohort(Some(candidate), &catalog).map(drop).map_err(NoEvidence)
 }
 
 impl Args {

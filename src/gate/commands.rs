@@ -89,9 +89,8 @@ impl Plan {
 
     /// The commands that would get the evidence that is lacking.
     pub fn remedies(&self, decision: &Decision) -> Vec<(&'static str, String)> {
-        let is_unjudged =
-            decision.runs.iter().flat_map(|run| &run.reasons).any(|why| why.contains(NOT_JUDGED));
-        if is_unjudged && decision.standing() == Standing::NoEvidence {
+        let mut reasons = decision.runs.iter().flat_map(|run| &run.reasons);
+        if decision.standing() == Standing::NoEvidence && reasons.any(|why| why.contains(NOT_JUDGED)) {
             let paths = if self.sides.is_some() { &self.roots } else { &self.named_roots };
             let line = paths.iter().fold(CommandLine::new("tracejar judge"), |line, path| line.path(path));
             return vec![(

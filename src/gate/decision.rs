@@ -95,12 +95,15 @@ impl Decision {
             .flat_map(|cohort| &cohort.cases)
             .filter(|case| case.absent() > 0 && !is_picked(case))
             .collect();
+        if short.is_empty() {
+            return;
+        }
         let count = units::count(short.iter().map(|case| case.absent()).sum(), "planned trial");
         let message = format!("{count} never stored, of {}", some_of(short.iter().map(|case| case.id())));
-        match (short.is_empty(), plan.has_rule()) {
-            (true, _) => {}
-            (_, true) => self.warnings.push(message),
-            _ => self.checks.push(Check::new("runs", "Trials", Standing::NoEvidence, message)),
+        if plan.has_rule() {
+            self.warnings.push(message);
+        } else {
+            self.checks.push(Check::new("runs", "Trials", Standing::NoEvidence, message));
         }
     }
 

@@ -68,24 +68,7 @@ impl Source {
         let path = match self {
             Self::Path(path) => path,
             Self::Label(label) => {
-                let hint = || {
-                    let other = other.and_then(Self::label);
-                    let names = catalog.cohorts.iter().map(|cohort| cohort.name.as_str());
-                    match (
-                        text::did_you_mean(label, names.filter(|name| Some(*name) != other.as_deref())),
-                        other,
-                    ) {
-                        (none, Some(other)) if none.is_empty() && !catalog.cohorts.is_empty() => format!(
-                            "; only `{}` is here. Fetch or run the other side, or decide on one alone with --cohort",
-                            text::name(&other)
-                        ),
-                        (hint, _) => hint,
-                    }
-                };
-                return catalog
-                    .cohort(label)
-                    .cloned()
-                    .ok_or_else(|| format!("no run is in the cohort `{label}`{}", hint()));
+                return catalog.cohort(label).cloned().ok_or_else(|| no_such_cohort(label, other, catalog));
             }
         };
         let inner = match other {
@@ -102,6 +85,21 @@ impl Source {
         let whole = is_whole.filter(|_| runs.iter().all(|run| run.cohort == first.cohort));
         Ok(whole.cloned().unwrap_or_else(|| Arc::new(Cohort::new(&self.name(), &runs))))
     }
+}
+
+/// The other side is never the suggestion: a cohort compared with itself always passes.
+fn no_such_cohort(label: &str, other: Option<&Source>, catalog: &Catalog) -> String {
+    let other = other.and_then(Source::label);
+    let is_other = |name: &&str| Some(*name) == other.as_deref();
+    let names: Vec<_> = catalog.cohorts.iter().map(|cohort| cohort.name.as_str()).collect();
+    let hint = match &names[..] {
+        [only] if is_other(only) => format!(
+            "; only `{}` is here. Fetch or run the other side, or decide on one alone with --cohort",
+            text::name(only)
+        ),
+        _ => text::did_you_mean(label, names.into_iter().filter(|name| !is_other(name))),
+    };
+    format!("no run is in the cohort `{label}`{hint}")
 }
 
 impl Plan {

@@ -87,8 +87,10 @@ fn foreign_ending(input: &Input, own: &str) -> Option<Flaw> {
     let last = input.last_of_several()?;
     let last = Input::new(last.get(), input.path);
     // One message says nothing of the file that it is from.
-    let is_message = ["role", "from", "type"].iter().any(|key| last.first().has(key));
-    let (other, _) = formats::ALL.iter().filter(|_| !is_message).find(|(_, read)| read(&last).is_some())?;
+    if messages::may_be_one(last.first()) {
+        return None;
+    }
+    let (other, _) = formats::ALL.iter().find(|(_, read)| read(&last).is_some())?;
     let cause =
         format!("it starts as {own} and ends as {other}; keep each tool's results in a file of their own");
     (*other != own).then(|| Flaw::whole_file(cause))

@@ -203,8 +203,9 @@ impl Walk {
             });
         }
         self.found.folders.insert(path.to_owned());
-        for file in self.found.files[first..].iter_mut().filter(|_| !judged.is_empty()) {
-            file.may_have_verdicts = judged.contains(&super::verdict_file::beside(&file.path));
+        for file in &mut self.found.files[first..] {
+            file.may_have_verdicts =
+                !judged.is_empty() && judged.remove(&super::verdict_file::beside(&file.path));
         }
         for orphan in judged.into_iter().filter(|file| !file.with_extension("").with_extension("").exists()) {
             let flaw = Flaw::whole_file(

@@ -113,9 +113,7 @@ impl Suite {
                 text::did_you_mean(typo, self.cases.iter().map(|case| case.id.as_str()))
             );
         }
-        self.cases.retain(|case| {
-            patterns.is_empty() || patterns.iter().any(|pattern| text::fits(pattern, &case.id))
-        });
+        self.cases.retain(|case| text::is_wanted(patterns, &case.id));
         let stored = self.cases.extract_if(.., |case| case.trace.is_some() || case.run_id.is_some()).count();
         let note = format!(
             "a case with a `trace` or a `runId` names its own evidence, and is not run ({stored} here)"

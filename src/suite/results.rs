@@ -122,8 +122,7 @@ impl CaseResult {
     fn of(case: &SuiteCase, trials: Vec<Arc<Summary>>, are_latest: bool) -> Self {
         let passed = trials.iter().filter(|run| run.status == Status::Pass).count();
         let at_fault = trials.iter().filter(|run| run.is_at_fault()).count();
-        let planned =
-            trials.iter().filter_map(|run| run.planned_trials).max().map_or(0, |planned| planned as usize);
+        let planned = Summary::planned_among(&trials);
         let earlier = trials.iter().filter_map(|run| run.trial).min().filter(|_| are_latest).unwrap_or(0);
         let all = trials.len().max(planned.saturating_sub(earlier as usize));
         let is_enough =

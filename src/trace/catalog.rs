@@ -121,8 +121,7 @@ impl Case {
 
     /// Trials that were planned and never stored.
     pub fn absent(&self) -> usize {
-        let planned = self.trials.iter().filter_map(|run| run.planned_trials).max().unwrap_or(0);
-        (planned as usize).saturating_sub(self.trials.len())
+        Summary::planned_among(&self.trials).saturating_sub(self.trials.len())
     }
 
     /// The index of the trial to show first: the first with the case's own status.

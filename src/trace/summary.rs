@@ -1,5 +1,7 @@
 //! The little that is kept of a run once its conversation has been dropped.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::difference::{fingerprint, hash};
@@ -87,7 +89,7 @@ pub struct Conditions {
 
 impl Summary {
     pub fn of(run: &Run) -> Self {
-        let status = run.status();
+        let (status, counters) = (run.status(), Counters::of(run));
         let counted = || run.verdicts().filter(|verdict| verdict.counts);
         let observed = run.verdicts().filter(|verdict| !verdict.from_suite && !verdict.is_overruled);
         let mut tools = String::with_capacity(run.calls().map(|(_, call)| call.name.len() + 1).sum());
@@ -120,7 +122,7 @@ impl Summary {
             outcome: run.outcome(),
             ending: run.ending(),
             damaged: !run.damage.is_empty(),
-            reasons: if status == Status::Pass { Vec::new() } else { reasons(run) },
+            reasons: if status == Status::Pass { Vec::new() } else { reasons(run, &counters) },
             observations: observed.map(|verdict| (verdict.name.as_str().into(), verdict.pass)).collect(),
             is_judged: counted().next().is_some(),
             has_failed: counted().any(|verdict| verdict.pass == Some(false)),
@@ -147,9 +149,14 @@ impl Summary {
             duration_ms: run.duration_ms(),
             tokens: run.tokens(),
             cost_usd: run.cost_usd(),
-            counters: Counters::of(run),
+            counters,
             conditions: Conditions::of(run),
         }
+    }
+
+    /// How many trials of their case were meant to be run, or 0 if none of them says.
+    pub fn planned_among(trials: &[Arc<Self>]) -> usize {
+        trials.iter().filter_map(|run| run.planned_trials).max().unwrap_or(0) as usize
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &str> {
@@ -216,7 +223,7 @@ impl Conditions {
     }
 }
 
-fn reasons(run: &Run) -> Vec<String> {
+fn reasons(run: &Run, counters: &Counters) -> Vec<String> {
     const MOST: usize = 8;
     const LONGEST: usize = 400;
     let against = run.verdicts_by_urgency().into_iter().filter(|v| v.counts && v.status().is_failure());
@@ -232,7 +239,7 @@ fn reasons(run: &Run) -> Vec<String> {
     let mut all: Vec<_> =
         all.take(MOST).map(|reason| text::one_line(&reason.trim().replace('\n', " · "), LONGEST)).collect();
     // The agent may have done right by a reply that the real service would never give.
-    if let Some(first) = all.first_mut().filter(|_| Counters::of(run).synthesized > 0) {
+    if let Some(first) = all.first_mut().filter(|_| counters.synthesized > 0) {
         *first += " (It was given a synthesized reply.)";
     }
     all

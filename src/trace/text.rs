@@ -148,6 +148,11 @@ pub fn file_name(text: &str) -> String {
     format!("{kept}-{hash:08x}")
 }
 
+/// Whether a list of patterns lets the text through, as an empty one does.
+pub fn is_wanted(patterns: &[String], text: &str) -> bool {
+    patterns.is_empty() || patterns.iter().any(|pattern| fits(pattern, text))
+}
+
 /// Whether the text is the pattern, in which `*` stands for any characters.
 pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };

@@ -43,17 +43,11 @@ pub fn is_same(a: &Arc<Summary>, b: &Arc<Summary>) -> bool {
     a.origin == b.origin && a.case == b.case && a.claim == b.claim
 }
 
-fn open(
-    plan: &Plan,
-    known: Option<&Latest>,
-    shelf: &Shelf,
-    summary: &Summary,
-) -> Result<Arc<OpenRun>, Problem> {
+/// With no leaks and nothing to search, which only the Cases screen has use for.
+fn open(plan: &Plan, shelf: &Shelf, summary: &Summary) -> Result<OpenRun, Problem> {
     let Reopened { run, line } = shelf.take(&summary.origin)?;
     let run = plan.restore(run, summary);
-    let leaks = known.map(|known| known.get().catalog.leaks(&run, summary)).unwrap_or_default();
-    let steps = run.steps();
-    Ok(Arc::new(OpenRun { text: RunText::of(&run, &steps), steps, leaks, run, line }))
+    Ok(OpenRun { steps: run.steps(), text: RunText::default(), leaks: Vec::new(), run, line })
 }
 
 pub fn for_one(
@@ -66,7 +60,11 @@ pub fn for_one(
         while let Some(first) = next.clone() {
             store::with_shelf(&first.origin, |shelf| {
                 while let Some(summary) = next.take_if(|summary| shelf.holds(&summary.origin)) {
-                    deliver(Opened { result: open(&plan, Some(&known), shelf, &summary), summary });
+                    let result = open(&plan, shelf, &summary).map(|open| {
+                        let leaks = known.get().catalog.leaks(&open.run, &summary);
+                        Arc::new(OpenRun { text: RunText::of(&open.run, &open.steps), leaks, ..open })
+                    });
+                    deliver(Opened { result, summary });
                     next = latest();
                 }
             });
@@ -94,7 +92,7 @@ pub fn for_pairs(plan: Plan, deliver: impl Fn(OpenPair) -> bool + Send + 'static
                 };
                 while let Some(trials) = next.take_if(are_held) {
                     let runs = [0, 1].map(|side| {
-                        trials[side].as_ref().map(|trial| open(&plan, None, shelves[side], trial))
+                        trials[side].as_ref().map(|trial| open(&plan, shelves[side], trial).map(Arc::new))
                     });
                     let mut pair = OpenPair { trials, runs, alignment: Alignment::of([None; 2]) };
                     pair.alignment = Alignment::of(pair.runs());

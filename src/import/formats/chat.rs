@@ -59,8 +59,7 @@ fn holds_a_transcript(record: &Fields) -> bool {
 }
 
 fn is_message(record: Raw) -> bool {
-    let fields = Fields::of(record);
-    ["role", "from", "type"].iter().any(|key| fields.has(key))
+    messages::may_be_one(&Fields::of(record))
         && limits::parse(record.get()).is_ok_and(|message| messages::is_message(&message))
 }
 

@@ -12,7 +12,7 @@ pub use parts::content;
 pub use tools::{add_call, add_result, payload};
 
 use super::loose::Loose;
-use crate::trace::{Actor, Body, Role, Run};
+use crate::trace::{Actor, Body, Fields, Role, Run};
 
 const CONTENT: [&str; 5] = ["content", "parts", "contents", "text", "value"];
 
@@ -142,4 +142,9 @@ pub fn add_text(run: &mut Run, role: &Role, text: &str) {
         }
         None => run.say(role.clone(), text),
     }
+}
+
+/// A test that costs little, before `is_message`.
+pub fn may_be_one(record: &Fields) -> bool {
+    ["role", "from", "type"].iter().any(|key| record.has(key))
 }
